@@ -1,0 +1,1 @@
+"""GraphST: from a `City` to one vector per region."""

@@ -1,0 +1,80 @@
+"""The blocks of each step, drawn on the device."""
+
+from typing import Self
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from flax import struct
+
+from graphst_jax.city.config import MAX_BLOCK_NODES, Config
+from graphst_jax.city.model import CityBlock
+from graphst_jax.city.views import CityGraph, strongest_partners
+from graphst_jax.errors import InputError
+from graphst_jax.graphs.blocks import BlockCutter
+from graphst_jax.graphs.patches import grow_patches
+
+_ATTENDED_NEIGHBOURS = 8
+_MIN_BLOCK_REGIONS = 4  # fewer leave a node next to no negatives
+_MIN_PATCHES = 256
+_PATCHES_PER_REGION = 4
+
+
+class Patches(struct.PyTreeNode):
+    """A city on the device, with a pool of (patches, regions) `patches` to cut blocks from."""
+
+    cutter: BlockCutter
+    inputs: jax.Array
+    neighbours: jax.Array
+    has_view: jax.Array
+    patches: jax.Array
+    blocks: int = struct.field(pytree_node=False)
+
+    @classmethod
+    def plan(cls, city: CityGraph, inputs: np.ndarray, config: Config) -> Self:
+        """A graph that fits in a block is the only patch; a larger one is covered many times."""
+        regions, run = len(inputs), city.nodes_per_region
+        size = min(config.block_nodes // run, regions)
+        if size < (least := min(_MIN_BLOCK_REGIONS, regions)):
+            raise InputError(
+                f"A region has {run} nodes, so a block of {config.block_nodes} holds fewer than "
+                f"{least} regions. Raise --block_nodes to at least {least * run} (the limit is "
+                f"{MAX_BLOCK_NODES}), or lower --slots."
+            )
+        if size == regions:
+            patches, blocks = np.arange(regions, dtype=np.int32)[None], 1
+        else:
+            count = max(_MIN_PATCHES, config.blocks, _PATCHES_PER_REGION * regions // size)
+            rng = np.random.default_rng(config.seed)
+            patches = grow_patches(city.affinity, size=size, count=count, rng=rng)
+            blocks = config.blocks
+        cutter = BlockCutter.index(city.graph, _nodes_of(patches, run), directed=city.directed)
+        neighbours = strongest_partners(city.affinity, _ATTENDED_NEIGHBOURS)
+        return cls(cutter, *jax.device_put((inputs, neighbours, city.has_view, patches)), blocks)
+
+    @property
+    def block_nodes(self) -> int:
+        return self.patches.shape[1] * self._nodes_per_region
+
+    @property
+    def _nodes_per_region(self) -> int:
+        return len(self.cutter.in_degree) // len(self.inputs)
+
+    def draw(self, key: jax.Array) -> CityBlock:
+        """A batch of blocks from different patches."""
+        return jax.vmap(self.cut)(jax.random.choice(key, self.patches, (self.blocks,), False))
+
+    def cut(self, regions: jax.Array) -> CityBlock:
+        """The block of all nodes of `regions`."""
+        nodes = _nodes_of(regions, self._nodes_per_region)
+        return CityBlock(
+            graph=self.cutter.cut(nodes),
+            neighbourhoods=self.inputs[self.neighbours[regions]],
+            node_region=jnp.arange(len(nodes)) // self._nodes_per_region,
+            node_view=self.cutter.graph.nodes["view"][nodes],
+            has_view=self.has_view[regions],
+        )
+
+
+def _nodes_of(regions: np.ndarray | jax.Array, run: int) -> np.ndarray:
+    return (regions[..., None] * run + np.arange(run)).reshape(*regions.shape[:-1], -1)

@@ -1,0 +1,177 @@
+"""`City`: the plain record between users' data and the graphs."""
+
+import dataclasses
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+
+from graphst_jax.errors import InputError
+
+MAX_REGIONS = 100_000
+MAX_SLOTS = 672  # a week of quarter hours
+MAX_CATEGORIES = 5_000
+MAX_NODES = 5_000_000
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True, eq=False)
+class City:
+    """Regions and what is known of them. Build one with `from_arrays` or a reader.
+
+    Attributes:
+        ids: The regions' names, in row order.
+        pois: (regions, categories) POI counts.
+        flows: (regions × slots, regions × slots) trips from row to column. Slot s of region r has
+            the index r × slots + s.
+        coordinates: (regions, 2) centres on a plane, in any unit of length.
+        attributes: (regions, attributes) further counts, such as land use.
+        polygons: (regions,) shapely geometries on the same plane, for maps only.
+        notes: What the reader chose and dropped, a sentence each.
+    """
+
+    ids: tuple[str, ...]
+    pois: np.ndarray | None = None
+    flows: sparse.csr_array | None = None
+    coordinates: np.ndarray | None = None
+    attributes: np.ndarray | None = None
+    polygons: np.ndarray | None = None
+    notes: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.pois is None and self.flows is None and self.coordinates is None:
+            raise InputError("A city needs at least one of POIs, trips and coordinates.")
+        check_size(self.regions, self.slots, 0 if self.pois is None else self.pois.shape[1])
+        if len(set(self.ids)) < self.regions:
+            repeated = Counter(self.ids).most_common(1)[0][0]
+            raise InputError(f"Region ids must be distinct, but {repeated!r} is repeated.")
+        for name in ("pois", "coordinates", "attributes", "polygons"):
+            rows = getattr(self, name)
+            if rows is not None and len(rows) != self.regions:
+                raise InputError(
+                    f"{name} has {len(rows)} rows but there are {self.regions} regions; "
+                    "every input needs one row per region, in the same order."
+                )
+        if self.flows is not None and self.flows.shape != (self.regions * self.slots,) * 2:
+            raise InputError(f"flows of shape {self.flows.shape} do not fit {self.regions} regions.")
+
+    @property
+    def regions(self) -> int:
+        return len(self.ids)
+
+    @property
+    def slots(self) -> int:
+        """Time slots of the mobility view; 0 without trips."""
+        return 0 if self.flows is None else self.flows.shape[0] // max(self.regions, 1)
+
+    @classmethod
+    def from_arrays(
+        cls,
+        *,
+        pois: ArrayLike | None = None,
+        trips: ArrayLike | sparse.sparray | None = None,
+        coordinates: ArrayLike | None = None,
+        attributes: ArrayLike | None = None,
+        ids: Iterable[object] | None = None,
+    ) -> Self:
+        """A city from arrays with one row per region. Any of them may be absent.
+
+        Args:
+            pois: (regions, categories) counts.
+            trips: (origins, destinations) counts, dense or SciPy sparse, or dense
+                (slots, origins, destinations).
+            coordinates: (regions, 2) centres on a plane. Project longitude and latitude first.
+            attributes: (regions, attributes) further counts.
+            ids: The regions' names; their row numbers by default.
+        """
+        tables = {
+            name: count_table(name, values)
+            for name, values in (("pois", pois), ("attributes", attributes))
+            if values is not None
+        }
+        if coordinates is not None:
+            tables["coordinates"] = _coordinates(coordinates)
+        sizes = {name: len(table) for name, table in tables.items()}
+        flows = None
+        if trips is not None:
+            flows, sizes["trips"] = flow_matrix("trips", trips)
+        names = tuple(map(str, range(max(sizes.values(), default=0)) if ids is None else ids))
+        check_same_regions(sizes if ids is None else sizes | {"ids": len(names)})
+        return cls(ids=names, flows=flows, **tables)  # type: ignore[arg-type]
+
+
+def check_size(regions: int, slots: int = 0, categories: int = 0) -> None:
+    """Refuses a city outside the stated limits."""
+    if regions < 2:
+        raise InputError(f"A city needs at least 2 regions; this one has {regions}.")
+    for count, limit, what, remedy in (
+        (regions, MAX_REGIONS, "regions", "Use larger regions"),
+        (slots, MAX_SLOTS, "time slots", "Lower --slots"),
+        (categories, MAX_CATEGORIES, "POI categories", "Choose a coarser --poi_category"),
+        (regions * (slots + 2), MAX_NODES, "nodes, regions × (slots + 2)", "Lower --slots"),
+    ):
+        if count > limit:
+            raise InputError(f"{count:,} {what}: the limit is {limit:,}. {remedy}.")
+
+
+def check_same_regions(sizes: dict[str, int]) -> None:
+    """Refuses inputs, given by name, that disagree on the number of regions."""
+    if len(set(sizes.values())) > 1:
+        listing = ", ".join(f"{name} has {size}" for name, size in sizes.items())
+        raise InputError(f"The inputs' shapes disagree on the number of regions: {listing}.")
+
+
+def count_table(name: str, values: Any) -> np.ndarray:
+    """Checks a (regions, columns) array of counts; errors call it `name`."""
+    table = _numbers(name, values.toarray() if sparse.issparse(values) else values)
+    if table.ndim != 2:
+        raise InputError(f"{name} must have the shape (regions, categories), not {table.shape}.")
+    _check_counts(name, table)
+    return table
+
+
+def flow_matrix(name: str, trips: Any) -> tuple[sparse.csr_array, int]:
+    """Checks an array of trips, and returns it as `City.flows` with its number of regions."""
+    counts = sparse.coo_array(trips, dtype=float) if sparse.issparse(trips) else _numbers(name, trips)
+    if counts.ndim not in (2, 3) or counts.shape[-1] != counts.shape[-2]:
+        raise InputError(
+            f"{name} must have the shape (regions, regions) or (slots, regions, regions), "
+            f"not {counts.shape}."
+        )
+    entries = sparse.coo_array(counts)
+    _check_counts(name, entries.data)
+    *slot, origin, destination = entries.coords
+    regions, slots, offset = counts.shape[-1], *((counts.shape[0], slot[0]) if slot else (1, 0))
+    nodes = (origin * slots + offset, destination * slots + offset)
+    flows = sparse.csr_array((entries.data, nodes), shape=(regions * slots,) * 2)
+    flows.eliminate_zeros()
+    return flows, regions
+
+
+def _coordinates(values: ArrayLike) -> np.ndarray:
+    coordinates = _numbers("coordinates", values)
+    if coordinates.ndim != 2 or coordinates.shape[1] != 2:
+        raise InputError(f"coordinates must have the shape (regions, 2), not {coordinates.shape}.")
+    if not np.isfinite(coordinates).all():
+        raise InputError("coordinates has non-finite values; every region needs a position.")
+    return coordinates
+
+
+def _numbers(name: str, values: Any) -> np.ndarray:
+    try:
+        return np.array(values, dtype=np.float64, order="C")
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must be an array of numbers: {error}.") from error
+
+
+def _check_counts(name: str, counts: np.ndarray) -> None:
+    for bad, kind in ((~np.isfinite(counts), "non-finite"), (counts < 0, "negative")):
+        if bad.any():
+            raise InputError(
+                f"{name} has {kind} counts ({bad.sum():,}, such as {counts[bad][0]:g}); "
+                "counts must be finite and at least 0."
+            )
+    if not counts.any():
+        raise InputError(f"{name} is empty: it has no count above 0. Leave it out or fill it.")

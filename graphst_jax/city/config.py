@@ -1,0 +1,57 @@
+"""Settings of a pretraining run. Each field is also a flag of `graphst pretrain`."""
+
+import dataclasses
+from typing import Literal
+
+from graphst_jax.errors import InputError
+from graphst_jax.settings import Settings, setting
+
+MAX_BLOCK_NODES = 8192
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Config(Settings):
+    """Everything but the data and the objective that decides the embeddings."""
+
+    steps: int = setting(300, "Training steps; 0 gives the untrained encoder.", low=0, high=10**8)
+    seed: int = setting(0, "Seed of the weights, the blocks and all noise.", low=0, high=2**32 - 1)
+    learning_rate: float = setting(5e-4, "AdamW's rate.", low=0)
+    weight_decay: float = setting(0.01, "AdamW's weight decay.", low=0)
+
+    features: Literal["all", "poi"] = setting(
+        "all", "What a region's input is made from. Without POIs, `poi` means `all`."
+    )
+    mobility: Literal["flows", "links"] = setting(
+        "flows", "Mobility edges: directed and weighted by trips, or undirected and unweighted."
+    )
+    poi_neighbours: int = setting(10, "Most similar regions linked in the POI view.", low=1)
+    poi_threshold: float | None = setting(
+        None, "Link all regions above this POI cosine (ε) instead.", low=-1, high=1
+    )
+    geography_neighbours: int = setting(8, "Nearest regions linked in the geography view.", low=1)
+
+    width: int = setting(96, "Length of an embedding.", low=2, high=2048)
+    layers: int = setting(2, "Graph convolutions in the encoder.", low=1, high=32)
+    temperature: float = setting(0.4, "Temperature τ of the contrastive terms.", low=0.02)
+    reward_floor: float = setting(0.01, "InfoMin reward ξ of an easy node.", low=0, high=1)
+
+    attack_steps: int = setting(5, "Ascent steps of the attack.", low=0)
+    edge_budget: float = setting(0.2, "Edges the attack may flip, as a share of all.", low=0)
+    edge_step: float = setting(200.0, "The attack's first step on edges; decays as 1/√t.", low=0)
+    feature_step: float = setting(0.01, "The attack's step on features.", low=0)
+    feature_bound: float = setting(0.04, "The most the attack may move a feature.", low=0)
+
+    block_nodes: int = setting(
+        640, "Nodes in a block. A graph no larger is one block.", low=2, high=MAX_BLOCK_NODES
+    )
+    blocks: int = setting(4, "Blocks per step, for a graph larger than a block.", low=1, high=4096)
+
+    @classmethod
+    def preset(cls, name: str, **overrides: object) -> "Config":
+        """The named configuration, with `overrides` in place of its fields."""
+        if name not in PRESETS:
+            raise InputError(f"Unknown preset {name!r}; choose from {', '.join(PRESETS)}.")
+        return PRESETS[name].replace(**overrides)
+
+
+PRESETS = {"default": Config(), "paper": Config(features="poi", mobility="links")}

@@ -1,0 +1,159 @@
+"""GraphST as pure functions of weights, blocks and keys."""
+
+import dataclasses
+from typing import NamedTuple
+
+import chex
+import jax
+import jax.numpy as jnp
+import jraph
+from flax import struct
+
+from graphst_jax.city.attack import attack, flip
+from graphst_jax.city.augmenter import Augmenter, VariationalAugmenter
+from graphst_jax.city.config import Config
+from graphst_jax.city.contrast import Contrast, info_nce
+from graphst_jax.city.losses import OBJECTIVE
+from graphst_jax.city.networks import MLP, Encoder, RegionFeatures
+from graphst_jax.city.record import Record
+from graphst_jax.graphs.blocks import Block
+from graphst_jax.graphs.propagation import dense_propagation, sparse_propagation
+from graphst_jax.training.objective import (
+    Objective,
+    Params,
+    apply_part,
+    evaluate_terms,
+    init_part,
+    init_terms,
+)
+
+
+class CityBlock(struct.PyTreeNode):
+    """All nodes of some regions. A batch has one more, leading, axis on every array.
+
+    Attributes:
+        graph: The edges among the nodes.
+        neighbourhoods: (regions, neighbours, inputs) each region's input, then its neighbours'.
+        node_region: (nodes,) each node's region, numbered within the block.
+        node_view: (nodes,) each node's view.
+        has_view: (regions, views) mask of the views in which a region has data.
+    """
+
+    graph: Block
+    neighbourhoods: jax.Array
+    node_region: jax.Array
+    node_view: jax.Array
+    has_view: jax.Array
+
+
+class BlockKeys(NamedTuple):
+    """One key for each use of randomness in a block."""
+
+    sampled: jax.Array
+    resampled: jax.Array
+    rounding: jax.Array
+    terms: jax.Array
+
+    @classmethod
+    def split(cls, key: jax.Array) -> "BlockKeys":
+        return cls(*jax.random.split(key, len(cls._fields)))
+
+
+@dataclasses.dataclass(frozen=True)
+class GraphST:
+    """The method's parts. It holds no arrays; its weights are passed to each function."""
+
+    config: Config
+    objective: Objective = dataclasses.field(default_factory=lambda: OBJECTIVE)
+    augmenter: Augmenter = dataclasses.field(default_factory=VariationalAugmenter)
+    contrast: Contrast = info_nce
+
+    @property
+    def _features(self) -> RegionFeatures:
+        return RegionFeatures(self.config.width)
+
+    @property
+    def _encoder(self) -> Encoder:
+        return Encoder(self.config.layers)
+
+    @property
+    def _head(self) -> MLP:
+        return MLP(self.config.width)
+
+    def init(self, key: jax.Array, block: CityBlock) -> Params:
+        """Weights for blocks shaped like `block`. The encoder's do not depend on the objective."""
+        keys = jax.random.split(key, 5)
+        nodes = jnp.zeros((block.graph.size, self.config.width))
+        params = {
+            "features": init_part(self._features, keys[0], block.neighbourhoods),
+            "encoder": init_part(self._encoder, keys[1], dense_propagation(block.graph), nodes),
+            "head": init_part(self._head, keys[2], nodes),
+            "augmenter": init_part(self.augmenter, keys[3], key, block.graph, nodes),
+        }
+        record = self.record(params, block, key)
+        return params | {"terms": init_terms(self.objective, keys[4], record)}
+
+    def record(self, params: Params, block: CityBlock, key: jax.Array) -> Record:
+        """Encodes one block four times: clean, under two augmentations, and under attack."""
+        chex.assert_shape([block.node_region, block.node_view], (block.graph.size,))
+        keys, graph = BlockKeys.split(key), block.graph
+        negatives = block.node_region[:, None] != block.node_region
+
+        def encode(params: Params, graph: Block, features: jax.Array) -> jax.Array:
+            return apply_part(self._encoder, params["encoder"], dense_propagation(graph), features)
+
+        def contrast(params: Params, anchors: jax.Array, others: jax.Array) -> jax.Array:
+            anchors, others = (apply_part(self._head, params["head"], x) for x in (anchors, others))
+            return self.contrast(anchors, others, negatives, self.config.temperature)
+
+        features = apply_part(self._features, params["features"], block.neighbourhoods)
+        features = features[block.node_region]
+        clean = encode(params, graph, features)
+        first = apply_part(self.augmenter, params["augmenter"], keys.sampled, graph, clean)
+        second = apply_part(self.augmenter, params["augmenter"], keys.resampled, graph, clean)
+        sampled = encode(params, first.graph, first.features)
+
+        frozen, anchors = jax.lax.stop_gradient((params, sampled))
+
+        def attacked_loss(graph: Block, features: jax.Array) -> jax.Array:
+            return contrast(frozen, anchors, encode(frozen, graph, features)).mean()
+
+        perturbation = attack(attacked_loss, keys.rounding, graph, features, self.config)
+        return Record(
+            key=keys.terms,
+            config=self.config,
+            graph=graph,
+            features=features,
+            clean=clean,
+            sampled=sampled,
+            resampled=encode(params, second.graph, second.features),
+            attacked=encode(params, flip(graph, perturbation.flips), features + perturbation.shift),
+            augmentations=(first, second),
+            perturbation=perturbation,
+            node_region=block.node_region,
+            node_view=block.node_view,
+            has_view=block.has_view,
+            negatives=negatives,
+            contrast=lambda anchors, others: contrast(params, anchors, others),
+        )
+
+    def block_losses(self, params: Params, block: CityBlock, key: jax.Array) -> dict[str, jax.Array]:
+        """Each term's value on one block."""
+        return evaluate_terms(self.objective, params["terms"], self.record(params, block, key))
+
+    def losses(self, params: Params, batch: CityBlock, key: jax.Array) -> dict[str, jax.Array]:
+        """Each term's mean over a batch of blocks, which are attacked side by side."""
+        keys = jax.random.split(key, len(batch.node_region))
+        values = jax.vmap(self.block_losses, in_axes=(None, 0, 0))(params, batch, keys)
+        return jax.tree.map(jnp.mean, values)
+
+    def embed(
+        self, params: Params, graph: jraph.GraphsTuple, neighbourhoods: jax.Array
+    ) -> jax.Array:
+        """(regions, width) embeddings from one sparse, noiseless pass over the whole graph."""
+        node_region = graph.nodes["region"]
+        features = apply_part(self._features, params["features"], neighbourhoods)[node_region]
+        propagate = sparse_propagation(graph, len(node_region))
+        nodes = apply_part(self._encoder, params["encoder"], propagate, features)
+        pooled = jraph.segment_mean(nodes, node_region, len(neighbourhoods))
+        return pooled

@@ -1,0 +1,50 @@
+"""What one step computed on one block: the argument of every loss term."""
+
+import dataclasses
+from collections.abc import Callable
+
+import jax
+
+from graphst_jax.city.attack import Perturbation
+from graphst_jax.city.augmenter import Augmentation
+from graphst_jax.city.config import Config
+from graphst_jax.graphs.blocks import Block
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Record:
+    """The arrays of a step, by name. What no term reads is never computed.
+
+    Attributes:
+        key: A random key, new in each step and block.
+        config: The run's settings.
+        graph: The block's clean graph A.
+        features: (nodes, width) the encoder's input X.
+        clean: (nodes, width) the clean embeddings H.
+        sampled: (nodes, width) the embeddings V1 of the first augmentation.
+        resampled: (nodes, width) the embeddings V2 of the second.
+        attacked: (nodes, width) the embeddings V3 of the attacked graph.
+        augmentations: The two augmentations.
+        perturbation: What the attack changed.
+        node_region: (nodes,) each node's region, numbered within the block.
+        node_view: (nodes,) each node's view: 0 POI, 1 mobility, 2 geography.
+        has_view: (regions, 3) mask of the views in which a region has data.
+        negatives: (nodes, nodes) mask of the pairs from different regions.
+        contrast: Maps two (nodes, width) embeddings to (nodes,) losses, behind the projection head.
+    """
+
+    key: jax.Array
+    config: Config
+    graph: Block
+    features: jax.Array
+    clean: jax.Array
+    sampled: jax.Array
+    resampled: jax.Array
+    attacked: jax.Array
+    augmentations: tuple[Augmentation, Augmentation]
+    perturbation: Perturbation
+    node_region: jax.Array
+    node_view: jax.Array
+    has_view: jax.Array
+    negatives: jax.Array
+    contrast: Callable[[jax.Array, jax.Array], jax.Array]

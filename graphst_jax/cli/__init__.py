@@ -1,0 +1,1 @@
+"""Flags and mains: the only place where names become callables."""

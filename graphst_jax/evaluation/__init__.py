@@ -1,0 +1,1 @@
+"""Scores for embeddings. Nothing here is imported by training."""

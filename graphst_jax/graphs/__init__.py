@@ -1,0 +1,1 @@
+"""Graph operations that know nothing of cities: propagation, blocks, projection."""

@@ -1,0 +1,1 @@
+"""The training loop, the objective it minimises, and its checkpoints."""
