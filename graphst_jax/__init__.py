@@ -1,0 +1,1 @@
+from graphst_jax.city.config import Config

@@ -10,6 +10,10 @@ import jax.numpy as jnp
 from graphst_jax.city.config import Config
 from graphst_jax.graphs.blocks import Block
 from graphst_jax.graphs.projection import project_box_budget
+from graphst_jax.graphs.propagation import Propagate, adjacency_gradient
+
+Loss = Callable[[Propagate, jax.Array], jax.Array]
+"""What the attack raises: a scalar from a graph's propagation and the features to encode."""
 
 
 class Perturbation(NamedTuple):
@@ -22,18 +26,21 @@ class Perturbation(NamedTuple):
 def flip(graph: Block, flips: jax.Array) -> Block:
     """A ∘ (1 − L) + w₀ [A = 0] ∘ L: removes flipped edges and adds flipped non-edges."""
     chex.assert_equal_shape([graph.adjacency, flips])
-    change = jnp.where(graph.non_edges, graph.typical_weight, -graph.adjacency)
-    return graph.replace(adjacency=graph.adjacency + change * flips)
+    return graph.replace(adjacency=graph.adjacency + _flip_change(graph) * flips)
+
+
+def _flip_change(graph: Block) -> jax.Array:
+    return jnp.where(graph.non_edges, graph.typical_weight, -graph.adjacency)
 
 
 def attack(
-    loss: Callable[[Block, jax.Array], jax.Array],
+    loss: Loss,
     key: jax.Array,
     graph: Block,
     features: jax.Array,
     config: Config,
 ) -> Perturbation:
-    """Whole edge flips and a feature shift, within the budgets, that raise `loss(graph, features)`.
+    """Whole edge flips and a feature shift, within the budgets, that raise `loss`.
 
     Nothing that `loss` closes over may carry a gradient; the result carries none.
     """
@@ -43,7 +50,7 @@ def attack(
 
 
 def ascend(
-    loss: Callable[[Block, jax.Array], jax.Array], graph: Block, features: jax.Array, config: Config
+    loss: Loss, graph: Block, features: jax.Array, config: Config
 ) -> Perturbation:
     """The attack before rounding, with each flip relaxed to a probability."""
     chex.assert_shape(features, (graph.size, None))
@@ -51,15 +58,14 @@ def ascend(
     # A symmetric matrix holds each edge twice and each flip twice, so one formula serves both.
     budget = config.edge_budget * graph.edges.sum()
 
-    @jax.grad
-    def gradient(perturbation: Perturbation) -> jax.Array:
-        return loss(flip(graph, perturbation.flips), features + perturbation.shift)
+    change = _flip_change(graph)
 
     def climb(current: Perturbation, step: jax.Array) -> tuple[Perturbation, None]:
-        slope = gradient(current)
-        edge_slope = slope.flips if graph.directed else slope.flips + slope.flips.T
-        flips = current.flips + config.edge_step / jnp.sqrt(step) * edge_slope
-        shift = current.shift + config.feature_step * jnp.sign(slope.shift)
+        edge_slope, feature_slope = adjacency_gradient(
+            loss, flip(graph, current.flips), features + current.shift, config.layers
+        )
+        flips = current.flips + config.edge_step / jnp.sqrt(step) * change * edge_slope
+        shift = current.shift + config.feature_step * jnp.sign(feature_slope)
         bound = config.feature_bound
         return Perturbation(project_box_budget(flips, budget), jnp.clip(shift, -bound, bound)), None
 

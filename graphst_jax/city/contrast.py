@@ -1,10 +1,13 @@
 """The contrastive loss of Eq. 4 and 7."""
 
+import functools
 from collections.abc import Callable
+from typing import Any
 
 import chex
 import jax
 import jax.numpy as jnp
+from jax.custom_derivatives import SymbolicZero
 
 Contrast = Callable[[jax.Array, jax.Array, jax.Array, float], jax.Array]
 """(anchors, others, negatives mask, temperature) → one loss per row, as `info_nce`."""
@@ -28,7 +31,7 @@ def info_nce(
     Args:
         anchors: (rows, width).
         others: (rows, width); row i is the positive of anchor i.
-        negatives: (rows, rows) mask of the others that compete with it; False on the diagonal.
+        negatives: (rows, rows) symmetric mask of the pairs that compete; False on the diagonal.
         temperature: τ, at least 0.02. Cosines are bounded, so exp then needs no running maximum.
     """
     chex.assert_rank(anchors, 2)
@@ -36,5 +39,28 @@ def info_nce(
     chex.assert_shape(negatives, (len(anchors), len(anchors)))
     anchors, others = normalise(anchors) / temperature, normalise(others)
     positive = jnp.sum(anchors * others, axis=-1)
-    rivals = jnp.where(negatives, jnp.exp(anchors @ others.T), 0).sum(axis=1)
-    return jnp.log(jnp.exp(positive) + rivals) - positive
+    return jnp.log(jnp.exp(positive) + _rivals(anchors, others, negatives)) - positive
+
+
+def _rival_shares(anchors: jax.Array, others: jax.Array, negatives: jax.Array) -> jax.Array:
+    """(others, anchors): this way round, the gradient in `others` needs no transposed product."""
+    return jnp.where(negatives, jnp.exp(others @ anchors.T), 0)
+
+
+@jax.custom_jvp
+def _rivals(anchors: jax.Array, others: jax.Array, negatives: jax.Array) -> jax.Array:
+    """Σ exp(anchor · other) over each anchor's negatives."""
+    return _rival_shares(anchors, others, negatives).sum(axis=0)
+
+
+@functools.partial(_rivals.defjvp, symbolic_zeros=True)
+def _rivals_jvp(primals: Any, tangents: Any) -> tuple[jax.Array, jax.Array]:
+    """Scales thin matrices where autodiff would scale the square one."""
+    (anchors, others, negatives), (d_anchors, d_others, _) = primals, tangents
+    shares = _rival_shares(anchors, others, negatives)
+    change = jnp.zeros_like(anchors)
+    if not isinstance(d_anchors, SymbolicZero):
+        change += d_anchors * jnp.einsum("oa,od->ad", shares, others)
+    if not isinstance(d_others, SymbolicZero):
+        change += anchors * jnp.einsum("oa,od->ad", shares, d_others)
+    return shares.sum(axis=0), change.sum(axis=1)

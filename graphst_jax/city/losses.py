@@ -44,7 +44,7 @@ class CrossView(nn.Module):
 
         @jax.vmap
         def compare(a: jax.Array, b: jax.Array, mask: jax.Array) -> tuple[jax.Array, jax.Array]:
-            negatives = mask & ~jnp.eye(regions, dtype=bool)
+            negatives = mask[:, None] & mask & ~jnp.eye(regions, dtype=bool)
             share = mask / jnp.maximum(mask.sum(), 1)
             return share @ info_nce(a, b, negatives, record.config.temperature), share @ (a * b)
 

@@ -17,7 +17,7 @@ from graphst_jax.city.losses import OBJECTIVE
 from graphst_jax.city.networks import MLP, Encoder, RegionFeatures
 from graphst_jax.city.record import Record
 from graphst_jax.graphs.blocks import Block
-from graphst_jax.graphs.propagation import dense_propagation, sparse_propagation
+from graphst_jax.graphs.propagation import Propagate, dense_propagation, sparse_propagation
 from graphst_jax.training.objective import (
     Objective,
     Params,
@@ -99,7 +99,7 @@ class GraphST:
         keys, graph = BlockKeys.split(key), block.graph
         negatives = block.node_region[:, None] != block.node_region
 
-        def encode(params: Params, graph: Block, features: jax.Array) -> jax.Array:
+        def encode(graph: Block, features: jax.Array) -> jax.Array:
             return apply_part(self._encoder, params["encoder"], dense_propagation(graph), features)
 
         def contrast(params: Params, anchors: jax.Array, others: jax.Array) -> jax.Array:
@@ -108,15 +108,16 @@ class GraphST:
 
         features = apply_part(self._features, params["features"], block.neighbourhoods)
         features = features[block.node_region]
-        clean = encode(params, graph, features)
+        clean = encode(graph, features)
         first = apply_part(self.augmenter, params["augmenter"], keys.sampled, graph, clean)
         second = apply_part(self.augmenter, params["augmenter"], keys.resampled, graph, clean)
-        sampled = encode(params, first.graph, first.features)
+        sampled = encode(first.graph, first.features)
 
         frozen, anchors = jax.lax.stop_gradient((params, sampled))
 
-        def attacked_loss(graph: Block, features: jax.Array) -> jax.Array:
-            return contrast(frozen, anchors, encode(frozen, graph, features)).mean()
+        def attacked_loss(propagate: Propagate, features: jax.Array) -> jax.Array:
+            attacked = apply_part(self._encoder, frozen["encoder"], propagate, features)
+            return contrast(frozen, anchors, attacked).mean()
 
         perturbation = attack(attacked_loss, keys.rounding, graph, features, self.config)
         return Record(
@@ -126,8 +127,8 @@ class GraphST:
             features=features,
             clean=clean,
             sampled=sampled,
-            resampled=encode(params, second.graph, second.features),
-            attacked=encode(params, flip(graph, perturbation.flips), features + perturbation.shift),
+            resampled=encode(second.graph, second.features),
+            attacked=encode(flip(graph, perturbation.flips), features + perturbation.shift),
             augmentations=(first, second),
             perturbation=perturbation,
             node_region=block.node_region,
@@ -144,6 +145,8 @@ class GraphST:
     def losses(self, params: Params, batch: CityBlock, key: jax.Array) -> dict[str, jax.Array]:
         """Each term's mean over a batch of blocks, which are attacked side by side."""
         keys = jax.random.split(key, len(batch.node_region))
+        if len(keys) == 1:  # XLA's CPU kernels are slower with a batch axis of 1
+            return self.block_losses(params, jax.tree.map(lambda x: x[0], batch), keys[0])
         values = jax.vmap(self.block_losses, in_axes=(None, 0, 0))(params, batch, keys)
         return jax.tree.map(jnp.mean, values)
 
@@ -155,5 +158,4 @@ class GraphST:
         features = apply_part(self._features, params["features"], neighbourhoods)[node_region]
         propagate = sparse_propagation(graph, len(node_region))
         nodes = apply_part(self._encoder, params["encoder"], propagate, features)
-        pooled = jraph.segment_mean(nodes, node_region, len(neighbourhoods))
-        return pooled
+        return jraph.segment_mean(nodes, node_region, len(neighbourhoods))

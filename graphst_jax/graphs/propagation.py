@@ -3,6 +3,7 @@
 Graphs hold no self-loops. Those, and the degree scaling, are applied to the thin feature matrix.
 """
 
+import functools
 from collections.abc import Callable
 
 import chex
@@ -28,11 +29,63 @@ def sparse_propagation(graph: jraph.GraphsTuple, nodes: int) -> Propagate:
 
 def dense_propagation(block: Block) -> Propagate:
     """Propagation within `block`, with degrees that count the edges leaving it too."""
-    adjacency = block.adjacency
-    chex.assert_shape(adjacency, (block.size, block.size))
-    in_degree = adjacency.sum(axis=1) + block.outside_in
-    out_degree = adjacency.sum(axis=0) + block.outside_out if block.directed else in_degree
-    return _normalised(lambda x: adjacency @ x, in_degree, out_degree)
+    return _normalised(_dense_receive(block), *_dense_degrees(block))
+
+
+def adjacency_gradient(
+    loss: Callable[[Propagate, jax.Array], jax.Array], block: Block, features: jax.Array, uses: int
+) -> tuple[jax.Array, jax.Array]:
+    """The gradients of `loss(dense_propagation(block), features)` in the adjacency and features.
+
+    `loss` propagates `uses` arrays shaped like `features`. Autodiff would make a square matrix for
+    each and add them up; stacking their thin factors gives the sum in one product. In an
+    undirected block, an entry is the gradient in the weight that both directions share.
+    """
+    receive = _dense_receive(block)
+
+    def tapped(
+        taps: list[jax.Array], degrees: tuple[jax.Array, jax.Array], features: jax.Array
+    ) -> tuple[jax.Array, list[jax.Array]]:
+        sent: list[jax.Array] = []
+
+        def receive_and_tap(x: jax.Array) -> jax.Array:
+            sent.append(x)
+            return receive(x) + taps[len(sent) - 1]
+
+        return loss(_normalised(receive_and_tap, *degrees), features), sent
+
+    (received, (in_degree, out_degree), in_features), sent = jax.grad(
+        tapped, argnums=(0, 1, 2), has_aux=True
+    )([jnp.zeros_like(features)] * uses, _dense_degrees(block), features)
+    product = jnp.hstack(received) @ jnp.hstack(sent).T
+    if not block.directed:
+        product += product.T
+        in_degree = out_degree = in_degree + out_degree
+    return product + (in_degree[:, None] + out_degree), in_features
+
+
+def _dense_receive(block: Block) -> Propagate:
+    chex.assert_shape(block.adjacency, (block.size, block.size))
+    return functools.partial(jnp.matmul if block.directed else _symmetric_product, block.adjacency)
+
+
+@jax.custom_vjp
+def _symmetric_product(matrix: jax.Array, x: jax.Array) -> jax.Array:
+    """`matrix @ x`, whose gradient needs no transposed product: those are a third slower."""
+    return matrix @ x
+
+
+_symmetric_product.defvjp(
+    lambda matrix, x: (matrix @ x, (matrix, x)),
+    lambda saved, slope: (slope @ saved[1].T, saved[0] @ slope),
+)
+
+
+def _dense_degrees(block: Block) -> tuple[jax.Array, jax.Array]:
+    in_degree = block.adjacency.sum(axis=1) + block.outside_in
+    if not block.directed:
+        return in_degree, in_degree
+    return in_degree, block.adjacency.sum(axis=0) + block.outside_out
 
 
 def _normalised(receive: Propagate, in_degree: jax.Array, out_degree: jax.Array) -> Propagate:

@@ -1,0 +1,109 @@
+"""A `City` from a user's tables, or from a folder in the field's benchmark layout."""
+
+import dataclasses
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import shapely
+
+from graphst_jax.city.city import City, check_same_regions, count_table, flow_matrix
+from graphst_jax.errors import InputError
+from graphst_jax.io.geometry import to_metres
+from graphst_jax.io.options import ReadOptions
+from graphst_jax.io.places import zone_use
+from graphst_jax.io.pois import PoiTable, count_pois
+from graphst_jax.io.regions import Regions, RegionTable, regions_of_zones
+from graphst_jax.io.tables import Source, Tables
+from graphst_jax.io.trips import TripTable, count_trips
+
+_TRIPS, _POIS, _LAND_USE = "mob-adj.npy", "poi_dist.npy", "landUse_dist.npy"
+
+
+def read_city(
+    *, regions: Source = None, pois: Source = None, trips: Source = None, **options: Any
+) -> City:
+    """Reads a city from files or data frames. Any of the three may be absent.
+
+    Args:
+        regions: Polygons. Without them, POIs and trips must give zone ids.
+        pois: POIs with a place and a category: a table, a glob pattern or a list of either.
+        trips: Trips with an origin, a destination and, if known, times; likewise.
+        **options: Fields of `ReadOptions`.
+    """
+    chosen = ReadOptions().replace(**options)
+    if regions is None and pois is None and trips is None:
+        raise InputError("Give at least one of regions, pois and trips.")
+    with Tables(chosen.encoding) as tables:
+        boundaries = None if regions is None else RegionTable(tables.open(regions, "regions"))
+        poi_tables = [
+            PoiTable.understand(table, boundaries, chosen)
+            for table in ([] if pois is None else tables.open_all(pois, "pois"))
+        ]
+        trip_tables = [
+            TripTable.understand(table, boundaries, chosen)
+            for table in ([] if trips is None else tables.open_all(trips, "trips"))
+        ]
+        places = [source.place for source in poi_tables]
+        places += [place for source in trip_tables for place in (source.origin, source.destination)]
+        zones = zone_use(places)
+        found = boundaries.by_id(chosen.region_id, zones) if boundaries else regions_of_zones(zones)
+        counts, poi_notes = count_pois(poi_tables, found) if poi_tables else (None, [])
+        flows, trip_notes = count_trips(trip_tables, found, chosen) if trip_tables else (None, [])
+    notes = (*found.notes, *poi_notes, *trip_notes)
+    return City(ids=found.ids, pois=counts, flows=flows, notes=notes, **_geography(found))
+
+
+def read_benchmark(folder: str | os.PathLike[str], *, regions: Source = None, **options: Any) -> City:
+    """Reads a folder in HAFusion's layout. The labels that may lie in it are never opened.
+
+    Args:
+        folder: Holds mob-adj.npy, poi_dist.npy or both, and perhaps landUse_dist.npy.
+        regions: Polygons in the order of the arrays' rows.
+        **options: Fields of `ReadOptions`.
+    """
+    chosen, folder = ReadOptions().replace(**options), Path(folder).expanduser()
+    if not folder.is_dir():
+        raise InputError(f"--city: {folder} is not a folder. Check the path.")
+    paths = {name: folder / name for name in (_TRIPS, _POIS, _LAND_USE) if (folder / name).exists()}
+    if not paths.keys() & {_TRIPS, _POIS}:
+        raise InputError(f"--city: {folder} holds neither {_TRIPS} nor {_POIS}. Check the path.")
+
+    flows, counts, sizes = None, {}, {}
+    for name, path in paths.items():
+        if name == _TRIPS:
+            flows, sizes[str(path)] = flow_matrix(str(path), _load(path))
+        else:
+            counts[name] = count_table(str(path), _load(path))
+            sizes[str(path)] = len(counts[name])
+    found = Regions(tuple(map(str, range(max(sizes.values())))), None, ())
+    if regions is not None:
+        with Tables(chosen.encoding) as tables:
+            table = tables.open(regions, "regions")
+            found = RegionTable(table).by_row(chosen.region_id)
+        sizes[table.name] = len(found.ids)
+    check_same_regions(sizes)
+
+    city = City(ids=found.ids, pois=counts.get(_POIS), flows=flows, attributes=counts.get(_LAND_USE))
+    if chosen.slots not in (None, city.slots):
+        raise InputError(f"{folder} has trips in {city.slots} time slot(s); leave out --slots.")
+    absent = [f"There is no {name} in {folder}." for name in (_TRIPS, _POIS) if name not in paths]
+    notes = (f"Read {', '.join(paths)} in {folder}.", *absent, *found.notes)
+    return dataclasses.replace(city, notes=notes, **_geography(found))
+
+
+def _load(path: Path) -> np.ndarray:
+    try:
+        return np.load(path, allow_pickle=False)
+    except (ValueError, EOFError, OSError) as error:
+        raise InputError(f"{path} is not a NumPy array of numbers; save it with np.save.") from error
+
+
+def _geography(regions: Regions) -> dict[str, Any]:
+    if regions.polygons is None:
+        return {}
+    polygons = to_metres(regions.polygons)
+    # Rounded to the centimetre, so that equal distances stay equal whatever the file's format.
+    centres = shapely.get_coordinates(shapely.centroid(polygons)).round(2)
+    return {"polygons": polygons, "coordinates": centres}

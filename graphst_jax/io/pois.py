@@ -1,0 +1,69 @@
+"""POI tables, counted by region and category."""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import Self
+
+import numpy as np
+
+from graphst_jax.city.city import check_size
+from graphst_jax.io import columns
+from graphst_jax.io.options import ReadOptions
+from graphst_jax.io.places import Place, find_place
+from graphst_jax.io.regions import Regions, RegionTable
+from graphst_jax.io.tables import Table
+from graphst_jax.io.tally import Tally, find_count
+
+
+@dataclasses.dataclass(frozen=True)
+class PoiTable:
+    """Which columns of a table say what about a POI."""
+
+    table: Table
+    place: Place
+    category: int
+    count: int | None
+
+    @classmethod
+    def understand(cls, table: Table, boundaries: RegionTable | None, options: ReadOptions) -> Self:
+        return cls(
+            table,
+            find_place(table, None, options.poi_place, "poi_place", boundaries),
+            _find_category(table, options.poi_category),
+            find_count(table, options.poi_count, "poi_count"),
+        )
+
+    def __str__(self) -> str:
+        counted = "" if self.count is None else f"; count {self.table.names([self.count])}"
+        return f"place {self.place}; category {self.table.names([self.category])}{counted}"
+
+
+def count_pois(sources: Sequence[PoiTable], regions: Regions) -> tuple[np.ndarray, list[str]]:
+    """(regions, categories) counts with the categories in sorted order, and notes."""
+    parts, notes = [], []
+    for source in sources:
+        table, tally = source.table, Tally(source.table, [source.place], source.count)
+        select = [tally.count_sql, f"lower({table.text(source.category)})", *source.place.select()]
+        for counts, category, *place in table.batches(select):
+            region = source.place.locate(place, regions)
+            kept = tally.keep([region], counts, {"with no category": ~category.astype(bool)})
+            parts.append((region[kept], category[kept], counts[kept]))
+        notes.append(f"POIs in {table.name}: {source}; {tally.close(regions, str(source))}")
+
+    region, category, counts = map(np.concatenate, zip(*parts, strict=True))
+    names, column = np.unique(category, return_inverse=True)
+    check_size(len(regions.ids), categories=len(names))
+    pois = np.zeros((len(regions.ids), len(names)))
+    np.add.at(pois, (region, column), counts)
+    return pois, notes
+
+
+def _find_category(table: Table, chosen: str | None) -> int:
+    if chosen is not None:
+        return columns.named(table, chosen, "poi_category")[0]
+    for meaning in ("category", "type"):
+        for allowed in ({"type", "name"}, {"type", "id"}):
+            found = columns.find(table, {meaning}, allowed)
+            if (column := columns.only(table, found, "the category", "poi_category")) is not None:
+                return column
+    raise table.error("found no column for the POIs' category. Name it with --poi_category.")

@@ -1,0 +1,248 @@
+"""Any table a user brings, as a DuckDB view. DuckDB and GDAL do the parsing."""
+
+import contextlib
+import dataclasses
+import glob
+import itertools
+import json
+import os
+import statistics
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import numpy as np
+
+from graphst_jax.errors import InputError
+
+Source = Any
+"""A path, or a pandas, GeoPandas, Polars or Arrow table."""
+
+_PARQUET = {".parquet", ".pq", ".parq", ".geoparquet"}
+_GEOMETRY_FILES = {".geojson", ".json", ".shp", ".gpkg", ".fgb", ".kml"}
+_NOT_TABLES = {".xls", ".xlsx", ".zip", ".npy", ".npz", ".pkl", ".pickle"}
+_HEADER_SEARCH_ROWS = 200
+_BATCH_ROWS = 1_000_000
+
+
+@dataclasses.dataclass(frozen=True)
+class Table:
+    """A view whose columns are c0, c1, ..., so that no name of a user's ever enters a query.
+
+    Attributes:
+        name: What messages call the table.
+        columns: The user's names.
+        types: DuckDB's type of each column. Every CSV column is text.
+        crs: The reference system of its geometries, if it declares one.
+    """
+
+    name: str
+    columns: tuple[str, ...]
+    types: tuple[str, ...]
+    crs: Any
+    view: str
+    connection: duckdb.DuckDBPyConnection
+
+    def text(self, column: int) -> str:
+        """SQL for a column as trimmed text, NULL where blank."""
+        return f"nullif(trim(c{column}::VARCHAR, ' \t\u00a0'), '')"
+
+    def number(self, column: int) -> str:
+        """SQL for a column as numbers, with a decimal point or comma; NULL where it has none."""
+        if self.types[column] != "VARCHAR":
+            return f"try_cast(c{column} AS DOUBLE)"
+        return f"try_cast(translate({self.text(column)}, ',\u2212', '.-') AS DOUBLE)"
+
+    def rows(self, select: str, rest: str = "") -> list[tuple[Any, ...]]:
+        with _reading(self.name):
+            return self.connection.sql(f"SELECT {select} FROM {self.view} {rest}").fetchall()
+
+    def batches(self, select: Sequence[str], rest: str = "") -> Iterator[list[np.ndarray]]:
+        """The `select` expressions as arrays, a bounded number of rows at a time.
+
+        NULL arrives as NaN in a number and as None otherwise.
+        """
+        named = ", ".join(f"{sql} AS v{index}" for index, sql in enumerate(select))
+        with _reading(self.name):
+            run = self.connection.execute
+            run(f"CREATE OR REPLACE TABLE staged AS SELECT {named} FROM {self.view} {rest}")
+            for start in range(0, run("SELECT count(*) FROM staged").fetchall()[0][0], _BATCH_ROWS):
+                batch = run("FROM staged WHERE rowid >= ? AND rowid < ?", [start, start + _BATCH_ROWS])
+                yield [_unmasked(array) for array in batch.fetchnumpy().values()]
+
+    def names(self, columns: Sequence[int]) -> str:
+        return ", ".join(repr(self.columns[column]) for column in columns)
+
+    def error(self, problem: str) -> InputError:
+        """An error about which column is which, that lists them."""
+        return InputError(f"{self.name}: {problem} Its columns: {self.names(range(len(self.columns)))}.")
+
+
+class Tables:
+    """Opens tables on one connection, which spills to disk and never downloads."""
+
+    def __init__(self, encoding: str = "utf-8") -> None:
+        self._encoding = encoding
+        self._numbers = itertools.count()
+
+    def __enter__(self) -> "Tables":
+        self._spill = tempfile.TemporaryDirectory()
+        self._connection = duckdb.connect(
+            config={
+                "autoinstall_known_extensions": False,
+                "memory_limit": "1GB",
+                "temp_directory": self._spill.name,
+            }
+        )
+        self._connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._connection.close()
+        self._spill.cleanup()
+
+    def open_all(self, sources: Source | Sequence[Source], flag: str) -> list[Table]:
+        """The tables of a source, a glob pattern or a list of them; each file once."""
+        found: dict[object, Source] = {}
+        for source in sources if isinstance(sources, list | tuple) else [sources]:
+            if _is_path(source):
+                found |= {path.resolve(): path for path in _matches(source, flag)}
+            else:
+                found[id(source)] = source
+        return [self.open(source, flag) for source in found.values()]
+
+    def open(self, source: Source, flag: str) -> Table:
+        """One table without its blank rows. `flag` is what the user called it."""
+        name = str(source) if _is_path(source) else f"the {flag} table"
+        view = f"t{next(self._numbers)}"
+        with _reading(name):
+            relation, columns, crs = self._relation(source, flag, f"{view}_source")
+            renamed = relation.project(", ".join(f"#{i + 1} AS c{i}" for i in range(len(columns))))
+            filled = " OR ".join(
+                f"trim(c{i}) <> ''" if str(kind) == "VARCHAR" else f"c{i} IS NOT NULL"
+                for i, kind in enumerate(renamed.types)
+            )
+            renamed.filter(filled).create_view(view)
+        types = tuple(map(str, renamed.types))
+        table = Table(name, tuple(columns), types, crs, view, self._connection)
+        if not table.rows("1", "LIMIT 1"):
+            raise InputError(f"{name} is empty: it has no rows of data. Fill it or drop --{flag}.")
+        return table
+
+    def _relation(
+        self, source: Source, flag: str, name: str
+    ) -> tuple[duckdb.DuckDBPyRelation, list[str], Any]:
+        crs = None
+        if _is_path(source):
+            path = existing_file(source, flag)
+            suffix = path.suffix.lower()
+            if suffix in _NOT_TABLES:
+                raise InputError(f"{path}: --{flag} cannot read {suffix} files; use CSV or Parquet.")
+            if suffix in _PARQUET:
+                return self._parquet(path)
+            if suffix not in _GEOMETRY_FILES:
+                return self._csv(path)
+            source, crs = _geometry_file(path)
+        elif hasattr(source, "to_wkb"):
+            source, crs = _with_index(source).to_wkb(), source.crs
+        else:
+            source = _with_index(source)
+        relation = self._connection.register(name, source).table(name)
+        return relation, relation.columns, crs
+
+    def _parquet(self, path: Path) -> tuple[duckdb.DuckDBPyRelation, list[str], Any]:
+        relation = self._connection.read_parquet(_literal(path), hive_partitioning=False)
+        query = "SELECT decode(value) FROM parquet_kv_metadata(?) WHERE key = 'geo'"
+        crs = None
+        for (text,) in self._connection.execute(query, [_literal(path)]).fetchall():
+            geo = json.loads(text)
+            crs = geo["columns"][geo["primary_column"]].get("crs")
+        return relation, relation.columns, crs
+
+    def _csv(self, path: Path) -> tuple[duckdb.DuckDBPyRelation, list[str], Any]:
+        # Padding keeps titles and ragged rows from misleading DuckDB about the separator.
+        relation = self._connection.read_csv(
+            _literal(path),
+            header=False,
+            all_varchar=True,
+            null_padding=True,
+            parallel=False,
+            comment="",
+            hive_partitioning=False,
+            encoding=self._encoding,
+        )
+        top = relation.limit(_HEADER_SEARCH_ROWS).fetchall()
+        at = _header_row(top)
+        names = [(cell or "").strip() for cell in top[at]] if top else [""]
+        return relation.limit(2**62 - 1 - at - 1, at + 1), names, None
+
+
+def existing_file(source: str | os.PathLike[str], flag: str) -> Path:
+    path = Path(source).expanduser()
+    if not path.is_file():
+        problem = "is a folder, not a file" if path.is_dir() else "does not exist"
+        raise InputError(f"--{flag}: {source} {problem}. Check the path.")
+    return path
+
+
+def _matches(pattern: str | os.PathLike[str], flag: str) -> list[Path]:
+    path = Path(pattern).expanduser()
+    if path.exists() or not glob.has_magic(str(path)):
+        return [existing_file(path, flag)]
+    if found := sorted(glob.glob(str(path), recursive=True)):  # noqa: PTH207
+        return [Path(name) for name in found]
+    raise InputError(f"--{flag}: no file matches {pattern}. Check the pattern.")
+
+
+def _header_row(rows: list[tuple[str | None, ...]]) -> int:
+    """The first row as full as most, which skips titles. An index column may have no name."""
+    filled = [[bool(cell and cell.strip()) for cell in row] for row in rows]
+    widths = [sum(row[1:]) for row in filled if any(row)]
+    usual = statistics.median_high(widths) if widths else 0
+    return next((i for i, row in enumerate(filled) if any(row) and sum(row[1:]) >= usual), 0)
+
+
+def _geometry_file(path: Path) -> tuple[dict[str, np.ndarray], Any]:
+    import pyogrio  # slow to import, and most tables never need it
+
+    try:
+        meta, _, geometries, fields = pyogrio.raw.read(path, datetime_as_string=True)
+    except (pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError) as error:
+        raise InputError(f"{path} is not a readable geometry file: {error}") from error
+    if geometries is None or not len(geometries):
+        raise InputError(f"{path} is empty: it has no geometries.")
+    columns = dict(zip(meta["fields"], fields, strict=True))
+    return columns | {"geometry": geometries}, meta["crs"]
+
+
+def _with_index(frame: Source) -> Source:
+    """A data frame with its named index, often the regions' ids, as a column."""
+    name = getattr(getattr(frame, "index", None), "name", None)
+    return frame.reset_index() if name is not None and name not in frame.columns else frame
+
+
+def _is_path(source: Source) -> bool:
+    return isinstance(source, str | os.PathLike)
+
+
+def _literal(path: Path) -> str:
+    """DuckDB takes every path as a glob pattern."""
+    return glob.escape(str(path.absolute()))
+
+
+def _unmasked(array: Any) -> np.ndarray:
+    missing = np.nan if array.dtype.kind in "fiu" else None
+    return np.where(np.ma.getmaskarray(array), missing, np.ma.getdata(array))  # type: ignore[arg-type]
+
+
+@contextlib.contextmanager
+def _reading(name: str) -> Iterator[None]:
+    try:
+        yield
+    except duckdb.Error as error:
+        reason = " ".join(str(error).split("Possible")[0].split())[:300]
+        if "encod" in str(error).lower():
+            reason = "its text is in another encoding. Save it as UTF-8, or set --encoding."
+        raise InputError(f"Cannot read {name}: {reason}") from error

@@ -1,0 +1,114 @@
+"""When a trip starts or ends, as local clock time."""
+
+import dataclasses
+
+from graphst_jax.errors import InputError
+from graphst_jax.io import columns
+from graphst_jax.io.options import ReadOptions
+from graphst_jax.io.tables import Table
+
+DAY = 86_400
+_NAMED_MONTH = ["%d-%b-%y", "%d-%b-%Y", "%d-%B-%Y", "%b-%d-%Y", "%B-%d-%Y", "%Y-%b-%d"]
+_DATE_FORMATS = {
+    "month_first": ["%m-%d-%y", "%m-%d-%Y", "%Y-%m-%d", "%Y%m%d", *_NAMED_MONTH],
+    "day_first": ["%d-%m-%y", "%d-%m-%Y", "%Y-%m-%d", "%Y%m%d", *_NAMED_MONTH],
+}
+_CLOCK_FORMATS = ["%H:%M:%S", "%H:%M", "%I:%M:%S%p", "%I:%M%p"]
+_CLOCK = r"\d{1,2}:\d\d(:\d\d)?([.,]\d+)?\s*([AaPp]\.?[Mm])?"
+
+
+@dataclasses.dataclass(frozen=True)
+class Time:
+    """The columns that give a time, and SQL for it in seconds since 1970; NULL if unreadable.
+
+    A time of day with no date is on the first day of 1970.
+    """
+
+    columns: tuple[int, ...]
+    seconds: str
+
+
+def find_time(table: Table, end: str, chosen: str | None, flag: str, options: ReadOptions) -> Time | None:
+    """The time of a trip's `end`, "origin" or "destination", if the table has one."""
+    if chosen is not None:
+        found = () if chosen == "none" else columns.named(table, chosen, flag, most=2)
+    else:
+        found = _columns(table, {end}, flag)
+        if end == "origin" and not found:
+            found = _columns(table, set(), flag)
+    if not found:
+        return None
+    if len(found) == 1 and table.types[found[0]].startswith(("TIMESTAMP", "DATE")):
+        return Time(found, f"epoch(c{found[0]}::TIMESTAMP)")
+    order = options.date_order
+    if order == "auto":
+        order = _date_order(table, found, options)  # type: ignore[assignment]
+    return Time(found, _seconds(table, found, order))
+
+
+def _columns(table: Table, end: set[str], flag: str) -> tuple[int, ...]:
+    """A date and a time column, or the one that holds both."""
+    clocks = columns.find(table, end | {"time"}, {"date"}, strict=not end)
+    # `hour` and the like are often derived from a full timestamp that is there too.
+    clocks = [c for c in clocks if "hour" not in columns.words(table.columns[c])] or clocks
+    clock = columns.only(table, clocks, "the time", flag)
+    if clock is not None and _has_date(table, clock):
+        return (clock,)
+    dates = columns.find(table, end | {"date"}, strict=not end)
+    if clock is not None and not dates:
+        dates = columns.find(table, {"date"}, strict=True)
+    date = columns.only(table, [c for c in dates if _has_date(table, c)], "the date", flag)
+    return tuple(column for column in (date, clock) if column is not None)
+
+
+def _has_date(table: Table, column: int) -> bool:
+    """Whether the first values say more than a time of day."""
+    clock_only = rf"regexp_full_match({table.text(column)}, '{_CLOCK}\.?|\d{{1,2}}([.,]\d+)?')"
+    return any(only is False for (only,) in table.rows(clock_only, "LIMIT 100"))
+
+
+def _date_order(table: Table, found: tuple[int, ...], options: ReadOptions) -> str:
+    """The reading that makes sense of more dates. Only days of the week depend on a tie."""
+    month, day = (_date(table.text(found[0]), order) for order in _DATE_FORMATS)
+    yearless_start = rf"WHERE regexp_matches({table.text(found[0])}, '^\d\d?\D')"
+    tally = f"count({month}), count({day}), count_if({month} <> {day})"
+    ((by_month, by_day, differing),) = table.rows(tally, yearless_start)
+    if by_month == by_day and differing and options.period == "week":
+        raise InputError(
+            f"{table.name}: the dates in {table.names(found[:1])} can be read month first or day "
+            "first. Set --date_order=month_first or --date_order=day_first."
+        )
+    return "day_first" if by_day > by_month else "month_first"
+
+
+def _seconds(table: Table, found: tuple[int, ...], order: str) -> str:
+    dated, timed = table.text(found[0]), table.text(found[-1])
+    number = table.number(found[-1])
+    hour = f"CASE WHEN {number} BETWEEN 0 AND 24 THEN {number} * 3600 END"
+    clock = f"CASE WHEN contains({timed}, ':') THEN {_clock(timed)} ELSE {hour} END"
+    date = f"epoch({_date(dated, order)})"
+    if len(found) == 2:
+        return f"({date} + {clock})"
+    # Unix time is in seconds, or in thousandths, millionths or billionths of one.
+    unix = f"{number} / pow(1000, floor((log10({number}) - 8) / 3))"
+    return rf"""CASE
+        WHEN regexp_full_match({timed}, '\d{{4}}-\d\d-\d\d[ T]\d\d:\d\d:\d\d')
+            THEN epoch(try_cast({timed} AS TIMESTAMP))
+        WHEN {number} BETWEEN 1e8 AND 1e19 THEN {unix}
+        WHEN regexp_matches({timed}, '^\d\d?:') OR {number} <= 24 THEN {clock}
+        WHEN contains({timed}, ':') THEN {date} + {clock}
+        ELSE {date} END"""
+
+
+def _date(text: str, order: str) -> str:
+    before_clock = rf"regexp_replace({text}, '[T\s]\d\d?:.*', '')"
+    dashed = rf"trim(regexp_replace({before_clock}, '[-./,\s]+', '-', 'g'), '-')"
+    parsed = f"try_strptime({dashed}, {_DATE_FORMATS[order]})"
+    # %Y takes two digits too, which would read 25-03-24 as a date in the year 25.
+    return f"CASE WHEN year({parsed}) > 1000 THEN {parsed} END"
+
+
+def _clock(text: str) -> str:
+    """Seconds since midnight. An offset from UTC is ignored: the rush hour is local."""
+    plain = rf"regexp_replace(upper(regexp_extract({text}, '{_CLOCK}')), '[.,]\d*|\s', '', 'g')"
+    return f"epoch(try_strptime({plain}, {_CLOCK_FORMATS})::TIME)"
