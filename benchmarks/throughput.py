@@ -32,12 +32,12 @@ from graphst_jax.training.step import State, Trainer
 
 GRAPH = flags.DEFINE_string("graph", None, "An .npz of `features` and undirected `edges`.")
 NODES = flags.DEFINE_integer("nodes", 1388, "Size of the synthetic graph.", lower_bound=64)
-ROUNDS = flags.DEFINE_integer("rounds", 7, "Turns that each contestant takes.", lower_bound=1)
+ROUNDS = flags.DEFINE_integer("rounds", 5, "Turns that each contestant takes.", lower_bound=1)
 EDGE_STEP = flags.DEFINE_float("edge_step", Config().edge_step, "Raise it to make the budget bind.")
 PEERS = flags.DEFINE_bool("peers", True, "Time PyTorch too, and check that it agrees.")
 JSON = flags.DEFINE_bool("json", False, "End with one line of JSON.")
 
-_STEPS_PER_TURN = 3
+_STEPS_PER_TURN = 10
 _BATCH_BLOCKS = 4
 _LOSS_TOLERANCE, _GRADIENT_TOLERANCE = 1e-4, 1e-2
 
