@@ -74,7 +74,9 @@ def stack(blocks: list[CityBlock]) -> CityBlock:
     def padded(*arrays: np.ndarray) -> jax.Array:
         shape = np.max([array.shape for array in arrays], axis=0).astype(int)
         widths = [[(0, extra) for extra in shape - array.shape] for array in arrays]
-        return jnp.stack([np.pad(a, w) if a.ndim else a for a, w in zip(arrays, widths, strict=True)])
+        return jnp.stack(
+            [np.pad(a, w) if a.ndim else a for a, w in zip(arrays, widths, strict=True)]
+        )
 
     return jax.tree.map(padded, *blocks)
 
@@ -118,7 +120,9 @@ def torch_peer(model: GraphST, state: State, block: CityBlock, *, compiled: bool
     return TorchStep(flat(state.params), arrays, model.config, term_weights, compiled=compiled)
 
 
-def disagreement(peer: Any, trainer: Trainer, state: State, block: CityBlock) -> tuple[float, float]:
+def disagreement(
+    peer: Any, trainer: Trainer, state: State, block: CityBlock
+) -> tuple[float, float]:
     """Relative differences in the loss, and in the worst part's gradient, given the same noise."""
     import torch
     from torch_step import Noise
@@ -169,7 +173,9 @@ def measure() -> dict[str, Any]:
     turns["batch_step_s"], result["batch_compile_s"] = jax_turn(trainer, state, batch)
     for turn in turns.values():
         turn()
-    kilobytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1024 if sys.platform == "darwin" else 1)
+    kilobytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (
+        1024 if sys.platform == "darwin" else 1
+    )
     result["peak_memory_mb"] = kilobytes / 1024
 
     for name in ("torch_eager", "torch_compiled") if PEERS.value else ():
@@ -192,7 +198,9 @@ def measure() -> dict[str, Any]:
 
 def show(result: dict[str, Any]) -> None:
     unit = result["unit_s"]
-    print(f"{result['nodes']:,} nodes, {result['edges']:,} edges, on {jax.devices()[0].device_kind}")
+    print(
+        f"{result['nodes']:,} nodes, {result['edges']:,} edges, on {jax.devices()[0].device_kind}"
+    )
     print(f"One unit: {unit * 1e3:.2f} ms. Peak memory in JAX: {result['peak_memory_mb']:.0f} MB.")
     rows = {
         "step": "JAX, one block",

@@ -42,12 +42,17 @@ class TorchStep:
         self.config, self.term_weights = config, term_weights
         self.weights = {name: torch.tensor(w, requires_grad=True) for name, w in weights.items()}
         self.optimizer = torch.optim.AdamW(
-            self.weights.values(), config.learning_rate, weight_decay=config.weight_decay, fused=True
+            self.weights.values(),
+            config.learning_rate,
+            weight_decay=config.weight_decay,
+            fused=True,
         )
         self.adjacency = torch.tensor(block["adjacency"])
         self.neighbourhoods = torch.tensor(block["neighbourhoods"])
         self.region = torch.tensor(block["node_region"]).long()
-        self.group = torch.tensor(block["node_view"]).long() * len(self.neighbourhoods) + self.region
+        self.group = (
+            torch.tensor(block["node_view"]).long() * len(self.neighbourhoods) + self.region
+        )
 
         identity = torch.eye(len(self.region), dtype=torch.bool)
         edges = self.adjacency > 0
@@ -153,7 +158,9 @@ class TorchStep:
         learned = self.mlp("terms/cross_view/weigh", torch.stack(products))[:, 0].softmax(0)
         return (_PAIR_FLOOR + (1 - 3 * _PAIR_FLOOR) * learned) @ torch.stack(losses)
 
-    def terms(self, views: dict[str, Tensor], adjacency: Tensor, shift: Tensor) -> dict[str, Tensor]:
+    def terms(
+        self, views: dict[str, Tensor], adjacency: Tensor, shift: Tensor
+    ) -> dict[str, Tensor]:
         attacked = self.encode(adjacency, views["features"] + shift)
         losses = self.contrast(views["anchors"], views["resampled"])
         reward = torch.where(losses > losses.mean(), 1.0, self.config.reward_floor)
@@ -164,7 +171,9 @@ class TorchStep:
         divergence = (mean**2 + (2 * log_std).exp() - 1 - 2 * log_std).sum(1) / 2
 
         def closeness(first: str, second: str) -> Tensor:
-            return (F.cosine_similarity(views[first], views[second]) / self.config.temperature).exp()
+            return (
+                F.cosine_similarity(views[first], views[second]) / self.config.temperature
+            ).exp()
 
         to_clean = closeness("sampled", "clean") + closeness("resampled", "clean")
         return {
@@ -181,7 +190,9 @@ class TorchStep:
         views = self.views(noise)
         for weight in self.weights.values():
             weight.requires_grad_(False)
-        attacked = self.attack(views["anchors"].detach(), views["features"].detach(), noise.rounding)
+        attacked = self.attack(
+            views["anchors"].detach(), views["features"].detach(), noise.rounding
+        )
         for weight in self.weights.values():
             weight.requires_grad_(True)
         terms = self.terms(views, *attacked)

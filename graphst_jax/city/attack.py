@@ -49,9 +49,7 @@ def attack(
     return relaxed._replace(flips=chosen.astype(relaxed.flips.dtype))
 
 
-def ascend(
-    loss: Loss, graph: Block, features: jax.Array, config: Config
-) -> Perturbation:
+def ascend(loss: Loss, graph: Block, features: jax.Array, config: Config) -> Perturbation:
     """The attack before rounding, with each flip relaxed to a probability."""
     chex.assert_shape(features, (graph.size, None))
     graph, features = jax.lax.stop_gradient((graph, features))

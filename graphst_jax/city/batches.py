@@ -1,6 +1,6 @@
 """The blocks of each step, drawn on the device."""
 
-from typing import Self
+from typing import Self, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -18,6 +18,8 @@ _ATTENDED_NEIGHBOURS = 8
 _MIN_BLOCK_REGIONS = 4  # fewer leave a node next to no negatives
 _MIN_PATCHES = 256
 _PATCHES_PER_REGION = 4
+
+Indices = TypeVar("Indices", np.ndarray, jax.Array)
 
 
 class Patches(struct.PyTreeNode):
@@ -50,11 +52,17 @@ class Patches(struct.PyTreeNode):
             blocks = config.blocks
         cutter = BlockCutter.index(city.graph, _nodes_of(patches, run), directed=city.directed)
         neighbours = strongest_partners(city.affinity, _ATTENDED_NEIGHBOURS)
-        return cls(cutter, *jax.device_put((inputs, neighbours, city.has_view, patches)), blocks)
+        arrays = {"inputs": inputs, "neighbours": neighbours, "has_view": city.has_view}
+        return cls(cutter, **jax.device_put(arrays | {"patches": patches}), blocks=blocks)
 
     @property
-    def block_nodes(self) -> int:
-        return self.patches.shape[1] * self._nodes_per_region
+    def summary(self) -> str:
+        """A sentence on the graph's size and how it is cut."""
+        return (
+            f"The graph has {len(self.cutter.in_degree):,} nodes and "
+            f"{len(self.cutter.graph.edges):,} directed edges; a step takes {self.blocks} block(s) "
+            f"of {self.patches.shape[1] * self._nodes_per_region:,} nodes."
+        )
 
     @property
     def _nodes_per_region(self) -> int:
@@ -76,5 +84,5 @@ class Patches(struct.PyTreeNode):
         )
 
 
-def _nodes_of(regions: np.ndarray | jax.Array, run: int) -> np.ndarray:
+def _nodes_of(regions: Indices, run: int) -> Indices:
     return (regions[..., None] * run + np.arange(run)).reshape(*regions.shape[:-1], -1)

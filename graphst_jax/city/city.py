@@ -55,7 +55,9 @@ class City:
                     "every input needs one row per region, in the same order."
                 )
         if self.flows is not None and self.flows.shape != (self.regions * self.slots,) * 2:
-            raise InputError(f"flows of shape {self.flows.shape} do not fit {self.regions} regions.")
+            raise InputError(
+                f"flows of shape {self.flows.shape} do not fit {self.regions} regions."
+            )
 
     @property
     def regions(self) -> int:
@@ -65,6 +67,17 @@ class City:
     def slots(self) -> int:
         """Time slots of the mobility view; 0 without trips."""
         return 0 if self.flows is None else self.flows.shape[0] // max(self.regions, 1)
+
+    @property
+    def summary(self) -> str:
+        """A sentence on the views that the city has."""
+        pois, trips = "no POIs", "no trips"
+        if self.pois is not None:
+            pois = f"{self.pois.sum():,.0f} POIs in {self.pois.shape[1]:,} categories"
+        if self.flows is not None:
+            trips = f"{self.flows.sum():,.0f} trips in {self.slots} time slot(s)"
+        geography = ", no geography" if self.coordinates is None else ""
+        return f"{self.regions:,} regions, {pois}, {trips}{geography}."
 
     @classmethod
     def from_arrays(
@@ -134,7 +147,9 @@ def count_table(name: str, values: Any) -> np.ndarray:
 
 def flow_matrix(name: str, trips: Any) -> tuple[sparse.csr_array, int]:
     """Checks an array of trips, and returns it as `City.flows` with its number of regions."""
-    counts = sparse.coo_array(trips, dtype=float) if sparse.issparse(trips) else _numbers(name, trips)
+    counts = (
+        sparse.coo_array(trips, dtype=float) if sparse.issparse(trips) else _numbers(name, trips)
+    )
     if counts.ndim not in (2, 3) or counts.shape[-1] != counts.shape[-2]:
         raise InputError(
             f"{name} must have the shape (regions, regions) or (slots, regions, regions), "
@@ -142,9 +157,9 @@ def flow_matrix(name: str, trips: Any) -> tuple[sparse.csr_array, int]:
         )
     entries = sparse.coo_array(counts)
     _check_counts(name, entries.data)
-    *slot, origin, destination = entries.coords
-    regions, slots, offset = counts.shape[-1], *((counts.shape[0], slot[0]) if slot else (1, 0))
-    nodes = (origin * slots + offset, destination * slots + offset)
+    slots, slot = (counts.shape[0], entries.coords[0]) if counts.ndim == 3 else (1, 0)
+    regions = counts.shape[-1]
+    nodes = [region * slots + slot for region in entries.coords[-2:]]
     flows = sparse.csr_array((entries.data, nodes), shape=(regions * slots,) * 2)
     flows.eliminate_zeros()
     return flows, regions

@@ -138,7 +138,9 @@ class GraphST:
             contrast=lambda anchors, others: contrast(params, anchors, others),
         )
 
-    def block_losses(self, params: Params, block: CityBlock, key: jax.Array) -> dict[str, jax.Array]:
+    def block_losses(
+        self, params: Params, block: CityBlock, key: jax.Array
+    ) -> dict[str, jax.Array]:
         """Each term's value on one block."""
         return evaluate_terms(self.objective, params["terms"], self.record(params, block, key))
 

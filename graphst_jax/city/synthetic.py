@@ -4,6 +4,7 @@ import dataclasses
 from typing import NamedTuple
 
 import numpy as np
+import shapely
 from scipy import sparse
 from scipy.spatial import KDTree
 
@@ -55,6 +56,18 @@ class PlantedCity:
     pois: np.ndarray
     trips: Trips
 
+    @property
+    def ids(self) -> tuple[str, ...]:
+        return tuple(f"R{index:03d}" for index in range(len(self.districts)))
+
+    @property
+    def squares(self) -> np.ndarray:
+        """The regions as shapely polygons."""
+        corners = np.hstack(
+            [self.coordinates - CELL_METRES / 2, self.coordinates + CELL_METRES / 2]
+        )
+        return shapely.box(*corners.T)
+
     def to_city(self, slots: int = 6) -> City:
         """The city as pretraining sees it: trips in `slots` parts of a day, and no districts."""
         regions, trips = len(self.districts), self.trips
@@ -65,10 +78,12 @@ class PlantedCity:
 
         ends = node(trips.origin, trips.start), node(trips.destination, trips.end)
         return City(
-            ids=tuple(f"R{index:03d}" for index in range(regions)),
+            ids=self.ids,
             pois=self.pois,
             flows=sparse.csr_array((np.ones(len(trips.start)), ends), (regions * slots,) * 2),
             coordinates=self.coordinates,
+            polygons=self.squares,
+            notes=("A synthetic city with four planted districts.",),
         )
 
 

@@ -55,7 +55,9 @@ def read_city(
     return City(ids=found.ids, pois=counts, flows=flows, notes=notes, **_geography(found))
 
 
-def read_benchmark(folder: str | os.PathLike[str], *, regions: Source = None, **options: Any) -> City:
+def read_benchmark(
+    folder: str | os.PathLike[str], *, regions: Source = None, **options: Any
+) -> City:
     """Reads a folder in HAFusion's layout. The labels that may lie in it are never opened.
 
     Args:
@@ -85,7 +87,9 @@ def read_benchmark(folder: str | os.PathLike[str], *, regions: Source = None, **
         sizes[table.name] = len(found.ids)
     check_same_regions(sizes)
 
-    city = City(ids=found.ids, pois=counts.get(_POIS), flows=flows, attributes=counts.get(_LAND_USE))
+    city = City(
+        ids=found.ids, pois=counts.get(_POIS), flows=flows, attributes=counts.get(_LAND_USE)
+    )
     if chosen.slots not in (None, city.slots):
         raise InputError(f"{folder} has trips in {city.slots} time slot(s); leave out --slots.")
     absent = [f"There is no {name} in {folder}." for name in (_TRIPS, _POIS) if name not in paths]
@@ -97,7 +101,9 @@ def _load(path: Path) -> np.ndarray:
     try:
         return np.load(path, allow_pickle=False)
     except (ValueError, EOFError, OSError) as error:
-        raise InputError(f"{path} is not a NumPy array of numbers; save it with np.save.") from error
+        raise InputError(
+            f"{path} is not a NumPy array of numbers; save it with np.save."
+        ) from error
 
 
 def _geography(regions: Regions) -> dict[str, Any]:

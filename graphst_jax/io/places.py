@@ -33,7 +33,9 @@ class Place:
         """SQL for the arrays that `locate` takes."""
         if self.kind == "geometry":
             return [geometry.geometry_sql(self.table, self.columns[0])]
-        return list(map(self.table.text if self.kind == "zone" else self.table.number, self.columns))
+        return list(
+            map(self.table.text if self.kind == "zone" else self.table.number, self.columns)
+        )
 
     def locate(self, values: Sequence[np.ndarray], regions: Regions) -> np.ndarray:
         """Each row's region, `OUTSIDE` or `UNREADABLE`."""
@@ -48,7 +50,9 @@ class Place:
     def zones(self) -> Counter[str]:
         """The rows per zone id."""
         (zone,) = self.select()
-        return Counter(dict(self.table.rows(f"{zone}, count(*)", f"WHERE {zone} NOTNULL GROUP BY 1")))
+        return Counter(
+            dict(self.table.rows(f"{zone}, count(*)", f"WHERE {zone} NOTNULL GROUP BY 1"))
+        )
 
     def why_outside(self, regions: Regions) -> str:
         """The likely cause when next to no row falls in a region."""
@@ -79,7 +83,12 @@ def find_place(
         found = columns.named(table, chosen, flag, most=2)
         shaped = geometry.holds_geometry(table, found[0])
         places = [
-            Place(table, "coordinates" if len(found) == 2 else "geometry" if shaped else "zone", found, flag)
+            Place(
+                table,
+                "coordinates" if len(found) == 2 else "geometry" if shaped else "zone",
+                found,
+                flag,
+            )
         ]
     else:
         places = _candidates(table, {end} if end else set(), flag, boundaries)
@@ -91,7 +100,9 @@ def find_place(
         )
     usable = [place for place in places if boundaries is not None or place.kind == "zone"]
     if not usable:
-        raise InputError(f"{table.name} gives places as points ({places[0]}), so it needs --regions.")
+        raise InputError(
+            f"{table.name} gives places as points ({places[0]}), so it needs --regions."
+        )
     return usable[0]
 
 
@@ -102,10 +113,14 @@ def zone_use(places: Iterable[Place]) -> ZoneUse:
     return ZoneUse(counts, sorted({place.table.columns[place.columns[0]] for place in zoned}))
 
 
-def _candidates(table: Table, end: set[str], flag: str, boundaries: RegionTable | None) -> list[Place]:
+def _candidates(
+    table: Table, end: set[str], flag: str, boundaries: RegionTable | None
+) -> list[Place]:
     places = []
     lon, lat = (
-        columns.only(table, columns.find(table, end | {axis}, {"zone", "geometry"}), f"the {axis}", flag)
+        columns.only(
+            table, columns.find(table, end | {axis}, {"zone", "geometry"}), f"the {axis}", flag
+        )
         for axis in ("longitude", "latitude")
     )
     if lon is not None and lat is not None:

@@ -43,10 +43,12 @@ def count_pois(sources: Sequence[PoiTable], regions: Regions) -> tuple[np.ndarra
     parts, notes = [], []
     for source in sources:
         table, tally = source.table, Tally(source.table, [source.place], source.count)
-        select = [tally.count_sql, f"lower({table.text(source.category)})", *source.place.select()]
+        # A POI with no category is still a POI, so the blanks make a category of their own.
+        category_sql = f"coalesce(lower({table.text(source.category)}), '')"
+        select = [tally.count_sql, category_sql, *source.place.select()]
         for counts, category, *place in table.batches(select):
             region = source.place.locate(place, regions)
-            kept = tally.keep([region], counts, {"with no category": ~category.astype(bool)})
+            kept = tally.keep([region], counts, {})
             parts.append((region[kept], category[kept], counts[kept]))
         notes.append(f"POIs in {table.name}: {source}; {tally.close(regions, str(source))}")
 

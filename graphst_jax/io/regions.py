@@ -75,7 +75,9 @@ def id_key(text: str) -> str:
 def regions_of_zones(zones: ZoneUse) -> Regions:
     """Regions for a city with no boundary file: every zone id that its tables use."""
     spellings = {id_key(zone): _without_zero_fraction(zone) for zone in sorted(zones.counts)}
-    ids = sorted(spellings.values(), key=lambda id: (0, int(id), id) if id.isdecimal() else (1, 0, id))
+    ids = sorted(
+        spellings.values(), key=lambda id: (0, int(id), id) if id.isdecimal() else (1, 0, id)
+    )
     return Regions(tuple(ids), None, (f"Regions: the {len(ids):,} zone ids in the tables.",))
 
 
@@ -95,7 +97,9 @@ class RegionTable:
         select = [geometry.geometry_sql(table, shapes[0]), *map(table.text, plain)]
         check_size(table.rows("count(*)")[0][0])
         encoded, *cells = zip(*table.rows(", ".join(select)), strict=True)
-        self._polygons = self._checked(geometry.parse_geometries(table, shapes[0], np.array(encoded, object)))
+        self._polygons = self._checked(
+            geometry.parse_geometries(table, shapes[0], np.array(encoded, object))
+        )
         self._values = {
             column: [_id_text(cell, table.types[column]) for cell in values]
             for column, values in zip(plain, cells, strict=True)

@@ -69,7 +69,9 @@ class Table:
             run = self.connection.execute
             run(f"CREATE OR REPLACE TABLE staged AS SELECT {named} FROM {self.view} {rest}")
             for start in range(0, run("SELECT count(*) FROM staged").fetchall()[0][0], _BATCH_ROWS):
-                batch = run("FROM staged WHERE rowid >= ? AND rowid < ?", [start, start + _BATCH_ROWS])
+                batch = run(
+                    "FROM staged WHERE rowid >= ? AND rowid < ?", [start, start + _BATCH_ROWS]
+                )
                 yield [_unmasked(array) for array in batch.fetchnumpy().values()]
 
     def names(self, columns: Sequence[int]) -> str:
@@ -77,7 +79,9 @@ class Table:
 
     def error(self, problem: str) -> InputError:
         """An error about which column is which, that lists them."""
-        return InputError(f"{self.name}: {problem} Its columns: {self.names(range(len(self.columns)))}.")
+        return InputError(
+            f"{self.name}: {problem} Its columns: {self.names(range(len(self.columns)))}."
+        )
 
 
 class Tables:
@@ -139,7 +143,9 @@ class Tables:
             path = existing_file(source, flag)
             suffix = path.suffix.lower()
             if suffix in _NOT_TABLES:
-                raise InputError(f"{path}: --{flag} cannot read {suffix} files; use CSV or Parquet.")
+                raise InputError(
+                    f"{path}: --{flag} cannot read {suffix} files; use CSV or Parquet."
+                )
             if suffix in _PARQUET:
                 return self._parquet(path)
             if suffix not in _GEOMETRY_FILES:
@@ -187,7 +193,7 @@ def existing_file(source: str | os.PathLike[str], flag: str) -> Path:
     return path
 
 
-def _matches(pattern: str | os.PathLike[str], flag: str) -> list[Path]:
+def _matches(pattern: Source, flag: str) -> list[Path]:
     path = Path(pattern).expanduser()
     if path.exists() or not glob.has_magic(str(path)):
         return [existing_file(path, flag)]

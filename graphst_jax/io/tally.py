@@ -86,13 +86,18 @@ class Tally:
             )
         if kept <= _FEWEST_INSIDE * rows:
             causes = dict.fromkeys(place.why_outside(regions) for place in self._places)
-            raise InputError(f"{name}: {kept:,} of {rows:,} rows lie in the regions. {' '.join(causes)}")
+            raise InputError(
+                f"{name}: {kept:,} of {rows:,} rows lie in the regions. {' '.join(causes)}"
+            )
         if not self._any_positive:
             raise InputError(f"{name} is empty: every count in the regions is 0.")
         return f"kept {kept:,} of {rows:,} rows" + (f"; dropped {dropped}." if dropped else ".")
 
     def _check_counts(self, counts: np.ndarray) -> None:
-        for bad, kind in ((~np.isfinite(counts), "missing or non-finite"), (counts < 0, "negative")):
+        for bad, kind in (
+            (~np.isfinite(counts), "missing or non-finite"),
+            (counts < 0, "negative"),
+        ):
             if self._count is not None and bad.any():
                 raise InputError(
                     f"{self._table.name}: {self._table.names([self._count])} has {kind} counts. "

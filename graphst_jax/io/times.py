@@ -28,7 +28,9 @@ class Time:
     seconds: str
 
 
-def find_time(table: Table, end: str, chosen: str | None, flag: str, options: ReadOptions) -> Time | None:
+def find_time(
+    table: Table, end: str, chosen: str | None, flag: str, options: ReadOptions
+) -> Time | None:
     """The time of a trip's `end`, "origin" or "destination", if the table has one."""
     if chosen is not None:
         found = () if chosen == "none" else columns.named(table, chosen, flag, most=2)

@@ -99,7 +99,9 @@ def _slots(sources: Sequence[TripTable], asked: int | None, period: int) -> int:
     resolutions = [_resolution(source, period) for source in sources]
     if asked is None and min(resolutions) >= period:
         return 1
-    slots = asked or (DEFAULT_SLOTS if period == DAY else 7 * max(1, DEFAULT_SLOTS * (max(resolutions) < DAY)))
+    slots = asked or (
+        DEFAULT_SLOTS if period == DAY else 7 * max(1, DEFAULT_SLOTS * (max(resolutions) < DAY))
+    )
     for source, resolution in zip(sources, resolutions, strict=True):
         if resolution * slots > period:
             if not source.start:
@@ -125,5 +127,7 @@ def _resolution(source: TripTable, period: int) -> int:
             break
     else:
         rounding = 1
-    dated = period == DAY or source.table.rows("1", f"WHERE ({source.start.seconds}) > {DAY} LIMIT 1")
+    dated = period == DAY or source.table.rows(
+        "1", f"WHERE ({source.start.seconds}) > {DAY} LIMIT 1"
+    )
     return rounding if dated else period

@@ -16,8 +16,9 @@ from graphst_jax.training.step import Info, State, Trainer
 Metrics = dict[str, float]
 
 _MAX_CHUNK_STEPS = 1000
-_CHUNK_SECONDS = 1.0  # how stale the progress bar and the metrics may be
+_CHUNK_SECONDS = 2.0  # longer leaves the progress bar stale; shorter pays for more dispatches
 _CHECKPOINTS = 10
+_BAR = "{n}/{total} |{bar:10}| {remaining} left {desc}"
 
 
 class Recorder(Protocol):
@@ -46,7 +47,7 @@ def train(
     interval = max(1, steps // _CHECKPOINTS)
     done, length = int(state.step), 1
     history: list[Metrics] = []
-    with tqdm(total=steps, initial=done, disable=not progress, unit="step") as bar:
+    with tqdm(total=steps, initial=done, disable=not progress, bar_format=_BAR) as bar:
         while done < steps:
             checkpoint_at = min(steps, (done // interval + 1) * interval)
             count = min(length, checkpoint_at - done)
@@ -66,7 +67,7 @@ def train(
                 raise NonFiniteError(_diagnose(trainer, state, data, key, failed))
             if recorder and done == checkpoint_at:
                 recorder.save(state)
-            bar.set_postfix({k: v for k, v in metrics[-1].items() if k != "step"}, refresh=False)
+            bar.desc = " ".join(f"{k}={v:.3g}" for k, v in metrics[-1].items() if k != "step")
             bar.update(taken)
     return state, history
 
@@ -106,15 +107,21 @@ def _diagnose(trainer: Trainer, state: State, data: Any, key: jax.Array, failed:
     subject = "Loss term"
     if not names:
         subject = "The gradient of loss term"
-        names = [n for n in trainer.objective if not _has_finite_gradient(trainer, n, state, data, key)]
-    culprit = f"{subject} {', '.join(map(repr, names))}" if names else "The weighted sum of the terms"
+        names = [
+            n for n in trainer.objective if not _has_finite_gradient(trainer, n, state, data, key)
+        ]
+    culprit = (
+        f"{subject} {', '.join(map(repr, names))}" if names else "The weighted sum of the terms"
+    )
     return (
         f"{culprit} is not finite at step {failed['step']}. Training stopped before that step "
         "changed the weights. Check the term and its weight, or lower --learning_rate."
     )
 
 
-def _has_finite_gradient(trainer: Trainer, name: str, state: State, data: Any, key: jax.Array) -> bool:
+def _has_finite_gradient(
+    trainer: Trainer, name: str, state: State, data: Any, key: jax.Array
+) -> bool:
     key = jax.random.fold_in(key, state.step)
     gradient = jax.jit(jax.grad(lambda params, data: trainer.losses(params, data, key)[name]))
     return bool(jnp.isfinite(optax.tree.norm(gradient(state.params, data))))

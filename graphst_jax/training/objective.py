@@ -41,7 +41,8 @@ def amend(objective: Objective, changes: Changes) -> Objective:
 
 
 def _checked(name: str, term: Term) -> Term:
-    function, weight = term
+    function: Any = term.function
+    weight = term.weight
     if name in _RESERVED_NAMES:
         raise InputError(f"The metrics use the name {name!r}; call the loss term something else.")
     if isinstance(function, type) and issubclass(function, nn.Module):

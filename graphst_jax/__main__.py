@@ -1,0 +1,3 @@
+from graphst_jax.cli.main import main
+
+main()

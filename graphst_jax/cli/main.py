@@ -1,0 +1,28 @@
+"""The `graphst` command."""
+
+import importlib
+import sys
+
+from graphst_jax.cli.command import run
+
+COMMANDS = {
+    "pretrain": "Learn one vector per region from polygons, POIs and trips.",
+    "example": "Write the built-in city as files, to show the expected input.",
+}
+USAGE = "\n".join(
+    [
+        "Usage: graphst COMMAND [--flag=VALUE]...\n",
+        *(f"  {name:<10}{purpose}" for name, purpose in COMMANDS.items()),
+        "\n`graphst COMMAND --help` lists a command's flags.",
+    ]
+)
+
+
+def main() -> None:
+    name, *arguments = sys.argv[1:] or ["--help"]
+    if name in ("--help", "-h", "help"):
+        print(USAGE)
+    elif name in COMMANDS:
+        run(importlib.import_module(f"graphst_jax.cli.{name}").COMMAND, arguments)
+    else:
+        sys.exit(f"Error: there is no command {name!r}.\n\n{USAGE}")

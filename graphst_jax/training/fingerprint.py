@@ -1,0 +1,128 @@
+"""Digests of what a run was given, by which a run folder knows its own run from another."""
+
+import contextlib
+import dataclasses
+import functools
+import hashlib
+import inspect
+import sysconfig
+import types
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import jax
+import numpy as np
+from scipy import sparse
+
+_LIBRARY = __name__.partition(".")[0]
+_INSTALLED = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
+
+
+def fingerprint(value: Any) -> str:
+    """A digest of arrays, containers and callables that is the same in every process.
+
+    A function counts with its source and with the helpers and constants it refers to. This
+    library's own functions count by name, so that a run outlives an upgrade.
+    """
+    digest = hashlib.sha256()
+    for piece in _pieces(value, set()):
+        digest.update(hashlib.sha256(piece.encode() if isinstance(piece, str) else piece).digest())
+    return digest.hexdigest()[:16]
+
+
+def name_of(function: Any) -> str:
+    """`module:name` of a function, or of a callable object's class."""
+    function = getattr(function, "func", function)
+    named = function if hasattr(function, "__qualname__") else type(function)
+    return f"{named.__module__}:{named.__qualname__}"
+
+
+def _pieces(value: Any, seen: set[int]) -> Iterator[str | bytes]:
+    if value is None or isinstance(value, str | bytes | int | float | complex | range):
+        yield repr(value)
+    elif isinstance(value, np.ndarray | np.generic | jax.Array):
+        is_key = jax.dtypes.issubdtype(value.dtype, jax.dtypes.prng_key)
+        array = np.asarray(jax.random.key_data(value) if is_key else value)  # type: ignore[arg-type]
+        yield f"{array.dtype.str}{array.shape}"
+        yield from _pieces(array.tolist(), seen) if array.dtype == object else [array.tobytes()]
+    elif isinstance(value, set | frozenset):
+        yield from sorted(map(fingerprint, value))
+    else:
+        for part in _parts(value, seen):
+            yield from _pieces(part, seen)
+
+
+def _parts(value: Any, seen: set[int]) -> list[Any]:
+    if isinstance(value, list | tuple):
+        return [len(value), *value]
+    if isinstance(value, Mapping):
+        return list(value.items())
+    if sparse.issparse(value):
+        entries = sparse.coo_array(value, copy=True)
+        entries.sum_duplicates()
+        return [entries.shape, np.array(entries.coords, np.int64), entries.data]
+    if isinstance(value, functools.partial):
+        return [value.func, value.args, value.keywords]
+    if id(value) in seen:
+        return []
+    seen.add(id(value))
+    if isinstance(value, types.ModuleType):
+        return [] if _is_installed(value) else _source(value)
+    if isinstance(value, types.MethodType):
+        return [value.__func__, value.__self__]
+    if hasattr(value, "__wrapped__"):
+        return [value.__wrapped__]
+    if isinstance(value, types.FunctionType):
+        return _function_parts(value)
+    if isinstance(value, type):
+        methods = [
+            m for m in vars(value).values() if inspect.isfunction(m) and not _is_installed(m)
+        ]
+        return [value.__qualname__] if _is_installed(value) else [*_source(value), methods]
+    if dataclasses.is_dataclass(value):
+        # Flax gives every module these two fields.
+        names = [f.name for f in dataclasses.fields(value) if f.name not in ("parent", "name")]
+        return [type(value), {name: getattr(value, name) for name in names}]
+    own_state = not _is_installed(type(value)) or isinstance(value, types.SimpleNamespace)
+    return [type(value), getattr(value, "__dict__", None) if own_state else None]
+
+
+def _function_parts(function: types.FunctionType) -> list[Any]:
+    closure = [cell.cell_contents for cell in function.__closure__ or ()]
+    if function.__module__ and function.__module__.partition(".")[0] == _LIBRARY:
+        return [function.__qualname__, closure]
+    codes = list(_nested(function.__code__))
+    bytecode = [
+        (code.co_code, code.co_names, list(filter(_is_plain, code.co_consts))) for code in codes
+    ]
+    # Two lambdas on one line share their source, and a function typed at a prompt has none.
+    body = _source(function) if function.__name__ != "<lambda>" else []
+    names = [] if _is_installed(function) else sorted({n for code in codes for n in code.co_names})
+    referred = {name: function.__globals__[name] for name in names if name in function.__globals__}
+    return [body or bytecode, function.__defaults__, function.__kwdefaults__, closure, referred]
+
+
+def _nested(code: types.CodeType) -> Iterator[types.CodeType]:
+    yield code
+    for constant in code.co_consts:
+        if not _is_plain(constant):
+            yield from _nested(constant)
+
+
+def _is_plain(constant: Any) -> bool:
+    return not isinstance(constant, types.CodeType)
+
+
+def _source(value: Any) -> list[str]:
+    with contextlib.suppress(OSError, TypeError):
+        return [inspect.getsource(value)]
+    return []
+
+
+def _is_installed(value: Any) -> bool:
+    """Whether a module, class or function is this library's or any installed package's."""
+    module = inspect.getmodule(value)
+    if module is None or module.__name__ == "__main__":
+        return False
+    path = getattr(module, "__file__", None)
+    return module.__name__.partition(".")[0] == _LIBRARY or not path or path.startswith(_INSTALLED)

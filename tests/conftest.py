@@ -1,0 +1,38 @@
+import os
+from pathlib import Path
+
+import jax
+import pytest
+from hypothesis import settings
+
+import graphst_jax as gst
+from graphst_jax.city.model import GraphST
+from graphst_jax.city.pretraining import Pretraining
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40)
+settings.load_profile("seeded")
+jax.config.update("jax_default_matmul_precision", "highest")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _compile_each_program_once(tmp_path_factory):
+    jax.config.update("jax_compilation_cache_dir", str(tmp_path_factory.mktemp("compiled")))
+    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.2)
+
+
+@pytest.fixture(scope="session")
+def data():
+    if not os.environ.get("GRAPHST_DATA"):
+        pytest.skip("needs the public data sets: set GRAPHST_DATA (see docs/data.md)")
+    return Path(os.environ["GRAPHST_DATA"])
+
+
+@pytest.fixture(scope="session")
+def town():
+    return gst.synthetic_city(16).to_city(slots=2)
+
+
+@pytest.fixture(scope="session")
+def run(town):
+    """A run on several directed blocks of the town."""
+    return Pretraining.prepare(town, GraphST(gst.Config(width=16, block_nodes=40, blocks=3)))
