@@ -43,12 +43,24 @@ _LOSS_TOLERANCE, _GRADIENT_TOLERANCE = 1e-4, 1e-2
 
 
 def synthetic_graph(nodes: int) -> tuple[np.ndarray, np.ndarray]:
-    """Features and edges in the proportions of the authors' graph of New York."""
+    """Features and an adjacency in the proportions of the authors' graph of New York."""
     rng = np.random.default_rng(0)
     regions = round(nodes * 180 / 1388)
     features = rng.normal(size=(regions, 96))[np.arange(nodes) % regions]
     pairs = np.column_stack(np.triu_indices(nodes, 1))
-    return features, rng.choice(pairs, round(len(pairs) * 49772 / 962578), replace=False)
+    edges = rng.choice(pairs, round(len(pairs) * 49772 / 962578), replace=False)
+    return features, undirected(edges, nodes)
+
+
+def load_graph(path: str) -> tuple[np.ndarray, np.ndarray]:
+    with np.load(path) as archive:
+        return archive["features"], undirected(archive["edges"], len(archive["features"]))
+
+
+def undirected(edges: np.ndarray, nodes: int) -> np.ndarray:
+    adjacency = np.zeros((nodes, nodes), np.float32)
+    adjacency[edges[:, 0], edges[:, 1]] = adjacency[edges[:, 1], edges[:, 0]] = 1
+    return adjacency
 
 
 def as_block(features: np.ndarray, adjacency: np.ndarray, nodes: np.ndarray) -> CityBlock:
@@ -79,6 +91,13 @@ def stack(blocks: list[CityBlock]) -> CityBlock:
         )
 
     return jax.tree.map(padded, *blocks)
+
+
+def start(config: Config, block: CityBlock) -> tuple[GraphST, Trainer, State]:
+    model = GraphST(config)
+    optimizer = optax.adamw(config.learning_rate, weight_decay=config.weight_decay)
+    trainer = Trainer(model.losses, model.objective, optimizer)
+    return model, trainer, trainer.init(jax.jit(model.init)(jax.random.key(0), block))
 
 
 def jax_turn(trainer: Trainer, state: State, batch: CityBlock) -> tuple[Callable[[], Any], float]:
@@ -148,26 +167,16 @@ def disagreement(
 
 
 def measure() -> dict[str, Any]:
-    if GRAPH.value:
-        with np.load(GRAPH.value) as archive:
-            features, edges = archive["features"], archive["edges"]
-    else:
-        features, edges = synthetic_graph(NODES.value)
-    adjacency = np.zeros((len(features),) * 2, np.float32)
-    adjacency[edges[:, 0], edges[:, 1]] = adjacency[edges[:, 1], edges[:, 0]] = 1
-
+    features, adjacency = load_graph(GRAPH.value) if GRAPH.value else synthetic_graph(NODES.value)
     config = Config.preset("paper", edge_step=EDGE_STEP.value)
-    model = GraphST(config)
-    optimizer = optax.adamw(config.learning_rate, weight_decay=config.weight_decay)
-    trainer = Trainer(model.losses, model.objective, optimizer)
     whole = as_block(features, adjacency, np.arange(len(features)))
-    state = trainer.init(jax.jit(model.init)(jax.random.key(0), whole))
+    model, trainer, state = start(config, whole)
     size = min(config.block_nodes, len(features))
     rng = np.random.default_rng(0)
     patches = grow_patches(sparse.csr_array(adjacency), size=size, count=_BATCH_BLOCKS, rng=rng)
     batch = stack([as_block(features, adjacency, nodes) for nodes in patches])
 
-    result: dict[str, Any] = {"nodes": len(features), "edges": len(edges), "block_nodes": size}
+    result: dict[str, Any] = {"nodes": len(features), "edges": int(adjacency.sum()) // 2, "block_nodes": size}
     turns = {}
     turns["step_s"], result["compile_s"] = jax_turn(trainer, state, stack([whole]))
     turns["batch_step_s"], result["batch_compile_s"] = jax_turn(trainer, state, batch)

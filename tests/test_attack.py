@@ -86,5 +86,5 @@ def test_rounding_is_bernoulli_in_the_relaxed_flips():
 def test_pair_draws_are_uniform_and_uncorrelated():
     draws = np.asarray(pair_uniform(jax.random.key(0), 400, symmetric=False))
     assert stats.kstest(draws.ravel(), "uniform").pvalue > 0.01
-    # The largest singular value of independent noise is 2 σ √n; any row or column pattern exceeds it.
+    # Independent noise has a spectral norm of 2 σ √n; any row or column pattern exceeds it.
     assert np.linalg.norm(draws - 0.5, 2) < 1.05 * 2 * (400 / 12) ** 0.5

@@ -1,5 +1,6 @@
 """The blocks of each step, drawn on the device."""
 
+import math
 from typing import Self, TypeVar
 
 import jax
@@ -7,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from flax import struct
 
-from graphst_jax.city.config import MAX_BLOCK_NODES, Config
+from graphst_jax.city.config import MAX_BLOCK_NODES, USUAL_BLOCKS, Config
 from graphst_jax.city.model import CityBlock
 from graphst_jax.city.views import CityGraph, strongest_partners
 from graphst_jax.errors import InputError
@@ -46,10 +47,10 @@ class Patches(struct.PyTreeNode):
         if size == regions:
             patches, blocks = np.arange(regions, dtype=np.int32)[None], 1
         else:
-            count = max(_MIN_PATCHES, config.blocks, _PATCHES_PER_REGION * regions // size)
+            blocks = config.blocks or min(USUAL_BLOCKS, math.ceil(regions / size))
+            count = max(_MIN_PATCHES, blocks, _PATCHES_PER_REGION * regions // size)
             rng = np.random.default_rng(config.seed)
             patches = grow_patches(city.affinity, size=size, count=count, rng=rng)
-            blocks = config.blocks
         cutter = BlockCutter.index(city.graph, _nodes_of(patches, run), directed=city.directed)
         neighbours = strongest_partners(city.affinity, _ATTENDED_NEIGHBOURS)
         arrays = {"inputs": inputs, "neighbours": neighbours, "has_view": city.has_view}

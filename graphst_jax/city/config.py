@@ -7,6 +7,7 @@ from graphst_jax.errors import InputError
 from graphst_jax.settings import Settings, setting
 
 MAX_BLOCK_NODES = 8192
+USUAL_BLOCKS = 4
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -21,8 +22,8 @@ class Config(Settings):
     features: Literal["all", "poi"] = setting(
         "all", "What a region's input is made from. Without POIs, `poi` means `all`."
     )
-    mobility: Literal["flows", "links"] = setting(
-        "flows", "Mobility edges: directed and weighted by trips, or undirected and unweighted."
+    mobility: Literal["directed", "undirected"] = setting(
+        "directed", "Whether a mobility edge keeps the direction of its trips."
     )
     poi_neighbours: int = setting(10, "Most similar regions linked in the POI view.", low=1)
     poi_threshold: float | None = setting(
@@ -44,7 +45,12 @@ class Config(Settings):
     block_nodes: int = setting(
         640, "Nodes in a block. A graph no larger is one block.", low=2, high=MAX_BLOCK_NODES
     )
-    blocks: int = setting(4, "Blocks per step, for a graph larger than a block.", low=1, high=4096)
+    blocks: int | None = setting(
+        None,
+        f"Blocks per step of a larger graph. Default: enough to cover it, up to {USUAL_BLOCKS}.",
+        low=1,
+        high=4096,
+    )
 
     @classmethod
     def preset(cls, name: str, **overrides: object) -> "Config":
@@ -54,4 +60,4 @@ class Config(Settings):
         return PRESETS[name].replace(**overrides)
 
 
-PRESETS = {"default": Config(), "paper": Config(features="poi", mobility="links")}
+PRESETS = {"default": Config(), "paper": Config(features="poi", mobility="undirected")}

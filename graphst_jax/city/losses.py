@@ -107,7 +107,7 @@ OBJECTIVE: Objective = MappingProxyType(
         "contrast": Term(contrast),
         "cross_view": Term(CrossView(), 0.05),
         "adversarial": Term(adversarial, 0.5),
-        "reconstruction": Term(reconstruction),
+        "reconstruction": Term(reconstruction, 10.0),
         "information": Term(information, 0.05),
     }
 )

@@ -49,7 +49,12 @@ class Encoder(nn.Module):
         chex.assert_rank(features, 2)
         total = hidden = features
         for layer in range(self.layers):
-            transform = nn.Dense(features.shape[1], use_bias=False, name=f"layer_{layer}")
+            transform = nn.Dense(
+                features.shape[1],
+                use_bias=False,
+                kernel_init=nn.initializers.he_normal(),
+                name=f"layer_{layer}",
+            )
             hidden = nn.relu(propagate(transform(hidden)))
             total += hidden
         return total

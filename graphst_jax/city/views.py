@@ -91,10 +91,11 @@ def poi_view(vectors: np.ndarray, has_pois: np.ndarray, config: Config) -> spars
 
 
 def mobility_view(flows: sparse.csr_array, config: Config) -> sparse.csr_array:
-    """Links a trip's origin, in the slot it starts, to its destination, in the slot it ends."""
-    trips = _without_loops(flows)
-    if config.mobility == "links":
-        return _undirected(trips)
+    """Links a trip's origin, in the slot it starts, to its destination, in the slot it ends.
+
+    The links are weighted: a month of taxi trips joins almost every pair of regions.
+    """
+    trips = _without_loops(flows if config.mobility == "directed" else flows + flows.T)
     if trips.nnz:
         # Relative to the mean link, so that the weights do not depend on the length of the record.
         trips.data = np.log2(1 + trips.data / trips.data.mean())

@@ -169,15 +169,13 @@ class Tables:
 
     def _csv(self, path: Path) -> tuple[duckdb.DuckDBPyRelation, list[str], Any]:
         # Padding keeps titles and ragged rows from misleading DuckDB about the separator.
-        relation = self._connection.read_csv(
-            _literal(path),
-            header=False,
-            all_varchar=True,
-            null_padding=True,
-            parallel=False,
-            comment="",
-            hive_partitioning=False,
-            encoding=self._encoding,
+        relation = self._connection.sql(
+            f"""FROM read_csv(
+                {duckdb.ConstantExpression(_literal(path))},
+                encoding = {duckdb.ConstantExpression(self._encoding)},
+                header = false, all_varchar = true, null_padding = true, parallel = false,
+                comment = '', hive_partitioning = false
+            )"""
         )
         top = relation.limit(_HEADER_SEARCH_ROWS).fetchall()
         at = _header_row(top)

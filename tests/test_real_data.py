@@ -1,0 +1,71 @@
+"""The public data sets of docs/data.md."""
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+import pytest
+
+import graphst_jax as gst
+from experiments import benchmark_quality
+from graphst_jax.evaluation.benchmark import CHICAGO, MANHATTAN, score_benchmark
+
+
+def region_of(regions, lon, lat):
+    points = gpd.GeoDataFrame(geometry=gpd.points_from_xy(lon, lat), crs=4326)
+    joined = points.sjoin(regions.to_crs(4326), how="left", predicate="within")
+    return joined.groupby(level=0)["index_right"].min()
+
+
+def test_raw_manhattan_equals_a_geopandas_count(data):
+    raw = data / "city/manhattan-raw"
+    files = {
+        "regions": raw / "regions/mh-180.geojson",
+        "pois": raw / "poi/POI_NYC-2017.csv",
+        "trips": raw / "trips/yellow_2015-01_hourly.parquet",
+    }
+    city, regions = gst.read_city(**files), gpd.read_file(files["regions"])
+
+    pois = pd.read_csv(files["pois"])
+    expected = pd.crosstab(region_of(regions, pois.lon, pois.lat), pois.fclass.fillna(""))
+    np.testing.assert_array_equal(city.pois, expected.reindex(range(180), fill_value=0))
+
+    trips = pd.read_parquet(files["trips"])
+    nodes = pd.DataFrame(
+        {
+            end: 6 * region_of(regions, trips[f"{end}_longitude"], trips[f"{end}_latitude"])
+            + trips[f"{end}_hour"].dt.hour // 4
+            for end in ("pickup", "dropoff")
+        }
+    )
+    assert dict(city.flows.todok()) == nodes.dropna().astype(int).value_counts().to_dict()
+
+
+def test_taxi_zones_in_feet_with_trips_in_mixed_time_formats(data):
+    raw = data / "city/manhattan-raw"
+    path = raw / "trips/2017_Yellow_Taxi_Trip_Data.csv"
+    city = gst.read_city(regions=raw / "regions/taxi_zones.shp", trips=path)
+    assert city.regions == 260
+    assert 40_000 < np.ptp(city.coordinates, axis=0).max() < 50_000
+
+    trips, zones = pd.read_csv(path), list(map(int, city.ids))
+    start, end = (pd.to_datetime(trips[f"tpep_{e}_datetime"], format="mixed") for e in ("pickup", "dropoff"))
+    kept = trips.PULocationID.isin(zones) & trips.DOLocationID.isin(zones) & (start <= end)
+    expected = pd.crosstab(trips.PULocationID[kept], start[kept].dt.hour // 4)
+    np.testing.assert_array_equal(
+        city.flows.sum(axis=1).reshape(260, 6), expected.reindex(zones, fill_value=0)
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "protocol", "expected"),
+    [("manhattan-180/hafusion", MANHATTAN, [0.469, 0.754, 0.282]), ("chicago-77", CHICAGO, [0.046, 0.864, 0.499])],
+)
+def test_the_protocol_gives_the_known_scores_of_four_totals(data, name, protocol, expected):
+    city = gst.read_benchmark(data / "city" / name)
+    totals = np.column_stack([city.flows.sum(0), city.flows.sum(1), city.pois.sum(1), city.attributes.sum(1)])
+    scores = score_benchmark((totals - totals.mean(0)) / totals.std(0), data / "city" / name, protocol)
+    np.testing.assert_allclose(list(scores.values()), expected, atol=0.005)
+
+
+def test_the_paper_preset_reaches_its_score(data):
+    assert np.mean(benchmark_quality.scores(data, gst.Config.preset("paper"))) >= 0.55
