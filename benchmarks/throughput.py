@@ -176,7 +176,11 @@ def measure() -> dict[str, Any]:
     patches = grow_patches(sparse.csr_array(adjacency), size=size, count=_BATCH_BLOCKS, rng=rng)
     batch = stack([as_block(features, adjacency, nodes) for nodes in patches])
 
-    result: dict[str, Any] = {"nodes": len(features), "edges": int(adjacency.sum()) // 2, "block_nodes": size}
+    result: dict[str, Any] = {
+        "nodes": len(features),
+        "edges": int(adjacency.sum()) // 2,
+        "block_nodes": size,
+    }
     turns = {}
     turns["step_s"], result["compile_s"] = jax_turn(trainer, state, stack([whole]))
     turns["batch_step_s"], result["batch_compile_s"] = jax_turn(trainer, state, batch)

@@ -3,6 +3,7 @@
 GRAPHST_DATA=DIR python experiments/benchmark_quality.py [--preset=paper] [--seeds=5]
 """
 
+import logging
 import os
 import sys
 from pathlib import Path
@@ -41,6 +42,7 @@ def define(values: flags.FlagValues) -> None:
 
 
 def main(values: flags.FlagValues) -> None:
+    logging.disable(logging.INFO)
     data = Path(command.required(values, "data"))
     config = gst.Config.preset(values.preset, **command.given_settings(gst.Config, values))
     seeds = range(config.seed, config.seed + values.seeds)

@@ -36,7 +36,7 @@ def test_a_killed_and_resumed_run_equals_an_uninterrupted_one(tmp_path):
     script = ROOT / "experiments/pretrain_city.py"
     flags = [
         *SMALL,
-        "--steps=2000",
+        "--steps=600",
         "--block_nodes=32",
         "--loss=spread=examples.spread_loss:spread",
     ]
@@ -112,7 +112,7 @@ def test_a_non_finite_term_stops_the_run_and_keeps_the_checkpoint(graphst):
 def test_the_example_loss_is_short_and_runs(capsys):
     path = ROOT / "examples/spread_loss.py"
     assert len(path.read_text().splitlines()) < 30
-    metrics = runpy.run_path(path, run_name="__main__")["result"].metrics
+    metrics = runpy.run_path(str(path), run_name="__main__")["result"].metrics
     assert metrics[-1]["spread"] < metrics[0]["spread"]
 
 

@@ -48,7 +48,9 @@ def test_taxi_zones_in_feet_with_trips_in_mixed_time_formats(data):
     assert 40_000 < np.ptp(city.coordinates, axis=0).max() < 50_000
 
     trips, zones = pd.read_csv(path), list(map(int, city.ids))
-    start, end = (pd.to_datetime(trips[f"tpep_{e}_datetime"], format="mixed") for e in ("pickup", "dropoff"))
+    start, end = (
+        pd.to_datetime(trips[f"tpep_{e}_datetime"], format="mixed") for e in ("pickup", "dropoff")
+    )
     kept = trips.PULocationID.isin(zones) & trips.DOLocationID.isin(zones) & (start <= end)
     expected = pd.crosstab(trips.PULocationID[kept], start[kept].dt.hour // 4)
     np.testing.assert_array_equal(
@@ -58,14 +60,28 @@ def test_taxi_zones_in_feet_with_trips_in_mixed_time_formats(data):
 
 @pytest.mark.parametrize(
     ("name", "protocol", "expected"),
-    [("manhattan-180/hafusion", MANHATTAN, [0.469, 0.754, 0.282]), ("chicago-77", CHICAGO, [0.046, 0.864, 0.499])],
+    [
+        ("manhattan-180/hafusion", MANHATTAN, [0.469, 0.754, 0.282]),
+        ("chicago-77", CHICAGO._replace(positive_only=()), [0.046, 0.864, 0.499]),
+    ],
 )
 def test_the_protocol_gives_the_known_scores_of_four_totals(data, name, protocol, expected):
     city = gst.read_benchmark(data / "city" / name)
-    totals = np.column_stack([city.flows.sum(0), city.flows.sum(1), city.pois.sum(1), city.attributes.sum(1)])
-    scores = score_benchmark((totals - totals.mean(0)) / totals.std(0), data / "city" / name, protocol)
+    totals = np.column_stack(
+        [city.flows.sum(0), city.flows.sum(1), city.pois.sum(1), city.attributes.sum(1)]
+    )
+    scores = score_benchmark(
+        (totals - totals.mean(0)) / totals.std(0), data / "city" / name, protocol
+    )
     np.testing.assert_allclose(list(scores.values()), expected, atol=0.005)
 
 
 def test_the_paper_preset_reaches_its_score(data):
     assert np.mean(benchmark_quality.scores(data, gst.Config.preset("paper"))) >= 0.55
+
+
+def test_chicagos_check_in_score_leaves_out_regions_with_none(data):
+    folder = data / "city/chicago-77"
+    counts = np.load(folder / "check_counts.npy")
+    misleading_where_none = np.where(counts > 0, counts, 1e6)[:, None]
+    assert score_benchmark(misleading_where_none, folder, CHICAGO)["check-ins"] > 0.999

@@ -10,7 +10,9 @@ from benchmarks import throughput
 from graphst_jax import Config
 
 
-@pytest.mark.skipif(not importlib.util.find_spec("torch"), reason="needs benchmarks/requirements.txt")
+@pytest.mark.skipif(
+    not importlib.util.find_spec("torch"), reason="needs benchmarks/requirements.txt"
+)
 @pytest.mark.parametrize("edge_step", [200, 20_000], ids=["under budget", "budget binds"])
 def test_pytorch_agrees_on_loss_and_gradients(monkeypatch, edge_step):
     monkeypatch.syspath_prepend("benchmarks")

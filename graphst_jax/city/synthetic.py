@@ -32,7 +32,8 @@ _JOURNEYS = np.array(
         (0, 2, 20.5, 0.08),
     ]
 )
-_REGIONS_PER_PATCH = 9
+_MIN_REGIONS = 16
+_PATCH_SIDE = 2.5
 _POIS_PER_REGION = 40
 _TRIPS_PER_REGION = 150
 _DESTINATION_CHOICES = 12
@@ -49,7 +50,7 @@ class Trips(NamedTuple):
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class PlantedCity:
-    """Square regions on a grid. Each district, an index into `DISTRICTS`, is in several patches."""
+    """Square regions on a grid. `districts` indexes `DISTRICTS`; each lies in square patches."""
 
     coordinates: np.ndarray
     districts: np.ndarray
@@ -90,15 +91,19 @@ class PlantedCity:
 def synthetic_city(regions: int = 64, *, seed: int = 0) -> PlantedCity:
     """A week of trips between homes, offices, nightlife and industry, and each one's POIs."""
     check_size(regions)
-    if regions < len(DISTRICTS):
-        raise InputError(f"A synthetic city needs at least {len(DISTRICTS)} regions.")
+    if regions < _MIN_REGIONS:
+        raise InputError(f"A synthetic city needs at least {_MIN_REGIONS} regions.")
     rng = np.random.default_rng(seed)
     side = int(np.ceil(regions**0.5))
-    coordinates = (np.column_stack(np.divmod(np.arange(regions), side)) + 0.5) * CELL_METRES
+    row, column = np.divmod(np.arange(regions), side)
+    coordinates = (np.column_stack([column, row]) + 0.5) * CELL_METRES
 
-    patches = max(len(DISTRICTS), regions // _REGIONS_PER_PATCH)
-    centres = coordinates[rng.choice(regions, patches, replace=False)]
-    districts = KDTree(centres).query(coordinates)[1] % len(DISTRICTS)
+    # Patches of about equal size, dealt to the districts in equal numbers.
+    per_side = 2 * max(1, round(side / _PATCH_SIDE / 2))
+    patch = np.unique(
+        row * per_side // (row[-1] + 1) * per_side + column * per_side // side, return_inverse=True
+    )[1]
+    districts = rng.permutation(patch.max() + 1)[patch] % len(DISTRICTS)
 
     typical = np.arange(len(CATEGORIES)) * len(DISTRICTS) // len(CATEGORIES) == districts[:, None]
     mix = np.where(typical, 4.0, 1.0)

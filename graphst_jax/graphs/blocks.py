@@ -45,6 +45,8 @@ class Block(struct.PyTreeNode):
 def to_jraph(adjacency: sparse.sparray) -> jraph.GraphsTuple:
     """The graph whose edge from i to j weighs `adjacency[i, j]`, sorted by receiver."""
     incoming = sparse.csr_array(adjacency.T).tocoo()
+    if not incoming.nnz:  # XLA cannot index an empty array, so keep one edge of no weight
+        incoming = sparse.coo_array(([0.0], ([0], [0])), adjacency.shape)
     return jraph.GraphsTuple(
         nodes=None,
         edges=incoming.data.astype(np.float32),
@@ -86,7 +88,7 @@ class BlockCutter(struct.PyTreeNode):
             first_edge=jax.device_put(first_edge),
             in_degree=in_degree,
             out_degree=out_degree,
-            typical_weight=jax.device_put(np.median(graph.edges)),
+            typical_weight=jax.device_put(np.median(graph.edges) or np.float32(1)),
             max_edges=max(1, int(np.diff(first_edge)[node_sets].sum(axis=1).max())),
             directed=directed,
         )
