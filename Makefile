@@ -24,13 +24,13 @@ bench: .venv/.bench
 .venv/.runtime: requirements.txt pyproject.toml
 	$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or later is needed: make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --no-compile -r requirements.txt -e .
+	$(BIN)/python -m pip install --quiet -r requirements.txt -e .
 	touch $@
 
 .venv/.dev: requirements-dev.txt .venv/.runtime
-	$(BIN)/python -m pip install --quiet --no-compile -r $<
+	$(BIN)/python -m pip install --quiet -r $<
 	touch $@
 
 .venv/.bench: benchmarks/requirements.txt .venv/.runtime
-	$(BIN)/python -m pip install --quiet --no-compile -r $<
+	$(BIN)/python -m pip install --quiet -r $<
 	touch $@

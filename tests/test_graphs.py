@@ -21,7 +21,8 @@ def as_jraph(block):
 
 
 @either_kind
-def test_dense_and_sparse_propagation_equal_the_formula(directed):
+def test_dense_and_sparse_propagation_equal_the_formula(directed, monkeypatch):
+    monkeypatch.setattr("graphst_jax.graphs.propagation._EDGES_AT_ONCE", 13)
     block = oracles.random_block(20, directed=directed)
     expected = oracles.normalised(block.adjacency) @ X
     np.testing.assert_allclose(dense_propagation(block)(X), expected, atol=1e-5)

@@ -68,6 +68,9 @@ def test_the_example_files_read_back_as_the_city(tmp_path, monkeypatch):
         POIS.replace("\na,", '\n"#1, on two\nlines",').replace("\nb,", "\n#2,"),
         POIS.replace("name", "").replace("bar", "NA").replace("gym", "null"),
         POIS.replace("bar", ""),
+        POIS.replace("\n", "\r\n", 2),
+        POIS.replace("c,bar", "c,cafe\u0301").replace("bar", "CAF\u00c9"),
+        "X_COORD,Y_COORD,type,lat,lon\n1,2,bar,50.5,1.5\n1,2,gym,50.5,1.5\n1,2,bar,50.5,3.5\n",
         "fclass,geom\nbar,POINT (1.5 50.5)\ngym,POINT (1.5 50.5)\nbar,POINT (3.5 50.5)\n",
         "zone,amenity,count\n7,bar,1\n7.0,gym,1\n009,bar,1\n8,bar,0\n264,bar,5\n",
     ],
@@ -94,6 +97,19 @@ def test_other_containers(read, tmp_path):
         assert read(pois=source).pois.tolist() == POI_COUNTS
     assert read(pois=[path, path, frame]).pois.sum() == 6
     assert read(pois=POIS.replace("bar", "café"), encoding="utf-16").pois.tolist() == POI_COUNTS
+
+
+def test_an_unclosed_quote_does_not_swallow_the_rest_of_the_file(read):
+    row = '"a",bar,1.5,50.5\n'
+    with pytest.raises(gst.InputError, match="quotation mark is never closed"):
+        read(pois=POIS + row * 30_000 + '"' + row.replace('"', "") * 50)
+
+
+def test_another_encoding_is_named(read, tmp_path):
+    (path := tmp_path / "windows.csv").write_bytes(POIS.replace("bar", "café").encode("latin-1"))
+    with pytest.raises(gst.InputError, match="set --encoding"):
+        read(pois=path)
+    assert read(pois=path, encoding="latin-1").pois.tolist() == POI_COUNTS
 
 
 @pytest.mark.parametrize("name", ["r.geojson", "r.shp", "r.gpkg", "r.parquet", "r.csv"])
@@ -233,6 +249,8 @@ def test_polygons_that_share_an_id_are_one_region(read):
         ({"pois": POIS.replace("lon,lat", "lat,lon")}, "swapped"),
         ({"pois": POIS.replace("50.5", "40.5")}, "0 of 4 rows lie in the regions"),
         ({"pois": POIS.replace("50.5", "north")}, "most of its 4 rows cannot be used"),
+        ({"pois": POIS.replace("bar", "").replace("gym", "")}, "'category' is blank"),
+        ({"trips": "from,to,when\n7,8,2024-03-04 15:50\n"}, "which times are in 'when'"),
         ({"trips": "origin,fare\n7,3\n"}, "--trip_destination"),
         ({"trips": "origin,destination\n1,2\n"}, "no column holds the zone ids"),
         ({"trips": "origin,destination,count\n7,8,-1\n"}, "'count' has negative counts"),

@@ -1,6 +1,5 @@
 """The blocks of each step, drawn on the device."""
 
-import math
 from typing import Self, TypeVar
 
 import jax
@@ -47,7 +46,7 @@ class Patches(struct.PyTreeNode):
         if size == regions:
             patches, blocks = np.arange(regions, dtype=np.int32)[None], 1
         else:
-            blocks = config.blocks or min(USUAL_BLOCKS, math.ceil(regions / size))
+            blocks = config.blocks or min(USUAL_BLOCKS, regions // size)
             count = max(_MIN_PATCHES, blocks, _PATCHES_PER_REGION * regions // size)
             rng = np.random.default_rng(config.seed)
             patches = grow_patches(city.affinity, size=size, count=count, rng=rng)

@@ -47,7 +47,7 @@ class Config(Settings):
     )
     blocks: int | None = setting(
         None,
-        f"Blocks per step of a larger graph. Default: enough to cover it, up to {USUAL_BLOCKS}.",
+        f"Blocks per step of a larger graph. Default: as many as it fills, up to {USUAL_BLOCKS}.",
         low=1,
         high=4096,
     )

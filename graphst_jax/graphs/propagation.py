@@ -15,14 +15,26 @@ from graphst_jax.graphs.blocks import Block, degrees
 
 Propagate = Callable[[jax.Array], jax.Array]
 
+_EDGES_AT_ONCE = 2**16
+
 
 def sparse_propagation(graph: jraph.GraphsTuple, nodes: int) -> Propagate:
     """Propagation along the edges of `graph`, whose `edges` are (edges,) weights."""
     chex.assert_rank(graph.edges, 1)
 
+    # A message for every edge at once would outweigh the graph a hundredfold. Padding weighs 0.
+    length = min(len(graph.edges), _EDGES_AT_ONCE)
+    chunks = [
+        jnp.pad(array, (0, -len(array) % length)).reshape(-1, length)
+        for array in (graph.edges, graph.senders, graph.receivers)
+    ]
+
     def receive(x: jax.Array) -> jax.Array:
-        messages = graph.edges[:, None] * x[graph.senders]
-        return jraph.segment_sum(messages, graph.receivers, nodes)
+        def deliver(received: jax.Array, chunk: list[jax.Array]) -> tuple[jax.Array, None]:
+            weights, senders, receivers = chunk
+            return received.at[receivers].add(weights[:, None] * x[senders]), None
+
+        return jax.lax.scan(deliver, jnp.zeros_like(x), chunks)[0]
 
     return _normalised(receive, *degrees(graph, nodes))
 

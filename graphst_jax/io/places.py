@@ -117,12 +117,7 @@ def _candidates(
     table: Table, end: set[str], flag: str, boundaries: RegionTable | None
 ) -> list[Place]:
     places = []
-    lon, lat = (
-        columns.only(
-            table, columns.find(table, end | {axis}, {"zone", "geometry"}), f"the {axis}", flag
-        )
-        for axis in ("longitude", "latitude")
-    )
+    lon, lat = (_axis(table, end, axis, flag) for axis in ("longitude", "latitude"))
     if lon is not None and lat is not None:
         places.append(Place(table, "coordinates", (lon, lat), flag))
     for column, name in enumerate(table.columns):
@@ -142,3 +137,10 @@ def _candidates(
         columns.only(table, ids or found, "the zone", flag)
         zones = [Place(table, "zone", (ids[0],), flag)]
     return places + zones
+
+
+def _axis(table: Table, end: set[str], axis: str, flag: str) -> int | None:
+    found = columns.find(table, end | {axis}, {"zone", "geometry"})
+    # Beside longitude and latitude, x and y are in some local projection.
+    degrees = [c for c in found if not {"x", "y"} & set(columns.words(table.columns[c]))]
+    return columns.only(table, degrees or found, f"the {axis}", flag)

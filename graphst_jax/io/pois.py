@@ -11,7 +11,7 @@ from graphst_jax.io import columns
 from graphst_jax.io.options import ReadOptions
 from graphst_jax.io.places import Place, find_place
 from graphst_jax.io.regions import Regions, RegionTable
-from graphst_jax.io.tables import Table
+from graphst_jax.io.tables import Table, folded
 from graphst_jax.io.tally import Tally, find_count
 
 
@@ -26,12 +26,11 @@ class PoiTable:
 
     @classmethod
     def understand(cls, table: Table, boundaries: RegionTable | None, options: ReadOptions) -> Self:
-        return cls(
-            table,
-            find_place(table, None, options.poi_place, "poi_place", boundaries),
-            _find_category(table, options.poi_category),
-            find_count(table, options.poi_count, "poi_count"),
-        )
+        place = find_place(table, None, options.poi_place, "poi_place", boundaries)
+        category = _find_category(table, options.poi_category)
+        if not table.rows("1", f"WHERE {table.text(category)} NOTNULL LIMIT 1"):
+            raise table.error(f"{table.names([category])} is blank. Set --poi_category.")
+        return cls(table, place, category, find_count(table, options.poi_count, "poi_count"))
 
     def __str__(self) -> str:
         counted = "" if self.count is None else f"; count {self.table.names([self.count])}"
@@ -44,7 +43,7 @@ def count_pois(sources: Sequence[PoiTable], regions: Regions) -> tuple[np.ndarra
     for source in sources:
         table, tally = source.table, Tally(source.table, [source.place], source.count)
         # A POI with no category is still a POI, so the blanks make a category of their own.
-        category_sql = f"coalesce(lower({table.text(source.category)}), '')"
+        category_sql = f"coalesce({table.text(source.category)}, '')"
         select = [tally.count_sql, category_sql, *source.place.select()]
         for counts, category, *place in table.batches(select):
             region = source.place.locate(place, regions)
@@ -53,10 +52,11 @@ def count_pois(sources: Sequence[PoiTable], regions: Regions) -> tuple[np.ndarra
         notes.append(f"POIs in {table.name}: {source}; {tally.close(regions, str(source))}")
 
     region, category, counts = map(np.concatenate, zip(*parts, strict=True))
-    names, column = np.unique(category, return_inverse=True)
+    spellings, spelling = np.unique(category, return_inverse=True)
+    names, column = np.unique(list(map(folded, spellings)), return_inverse=True)
     check_size(len(regions.ids), categories=len(names))
     pois = np.zeros((len(regions.ids), len(names)))
-    np.add.at(pois, (region, column), counts)
+    np.add.at(pois, (region, column[spelling]), counts)
     return pois, notes
 
 

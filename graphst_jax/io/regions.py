@@ -13,7 +13,7 @@ import shapely
 from graphst_jax.city.city import check_size
 from graphst_jax.errors import InputError
 from graphst_jax.io import columns, geometry
-from graphst_jax.io.tables import Table
+from graphst_jax.io.tables import Table, folded
 
 OUTSIDE = -1
 _NEARLY_DISTINCT = 0.9  # a few ids may repeat, on the parts of one region
@@ -68,8 +68,9 @@ class ZoneUse(NamedTuple):
 
 def id_key(text: str) -> str:
     """What all spellings of an id share: 8, 8.0 and 008; Soho and SOHO."""
+    text = folded(text)
     number = re.fullmatch(r"0*(\d+?)(?:[.,](\d*?)0*)?", text)
-    return ".".join(filter(None, number.groups())) if number else text.casefold()
+    return ".".join(filter(None, number.groups())) if number else text
 
 
 def regions_of_zones(zones: ZoneUse) -> Regions:

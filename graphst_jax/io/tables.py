@@ -8,6 +8,7 @@ import json
 import os
 import statistics
 import tempfile
+import unicodedata
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -140,7 +141,7 @@ class Tables:
     ) -> tuple[duckdb.DuckDBPyRelation, list[str], Any]:
         crs = None
         if _is_path(source):
-            path = existing_file(source, flag)
+            path = _existing_file(source, flag)
             suffix = path.suffix.lower()
             if suffix in _NOT_TABLES:
                 raise InputError(
@@ -174,16 +175,22 @@ class Tables:
                 {duckdb.ConstantExpression(_literal(path))},
                 encoding = {duckdb.ConstantExpression(self._encoding)},
                 header = false, all_varchar = true, null_padding = true, parallel = false,
-                comment = '', hive_partitioning = false
+                strict_mode = false, comment = '', hive_partitioning = false
             )"""
         )
         top = relation.limit(_HEADER_SEARCH_ROWS).fetchall()
         at = _header_row(top)
         names = [(cell or "").strip() for cell in top[at]] if top else [""]
-        return relation.limit(2**62 - 1 - at - 1, at + 1), names, None
+        rows = relation.limit(2**62 - 1, at + 1)
+        return rows.filter(_quotes_are_closed(len(names))), names, None
 
 
-def existing_file(source: str | os.PathLike[str], flag: str) -> Path:
+def folded(text: str) -> str:
+    """A label without its letter case, extra spaces and choice of Unicode form."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def _existing_file(source: str | os.PathLike[str], flag: str) -> Path:
     path = Path(source).expanduser()
     if not path.is_file():
         problem = "is a folder, not a file" if path.is_dir() else "does not exist"
@@ -194,7 +201,7 @@ def existing_file(source: str | os.PathLike[str], flag: str) -> Path:
 def _matches(pattern: Source, flag: str) -> list[Path]:
     path = Path(pattern).expanduser()
     if path.exists() or not glob.has_magic(str(path)):
-        return [existing_file(path, flag)]
+        return [_existing_file(path, flag)]
     if found := sorted(glob.glob(str(path), recursive=True)):  # noqa: PTH207
         return [Path(name) for name in found]
     raise InputError(f"--{flag}: no file matches {pattern}. Check the pattern.")
@@ -206,6 +213,17 @@ def _header_row(rows: list[tuple[str | None, ...]]) -> int:
     widths = [sum(row[1:]) for row in filled if any(row)]
     usual = statistics.median_high(widths) if widths else 0
     return next((i for i, row in enumerate(filled) if any(row) and sum(row[1:]) >= usual), 0)
+
+
+def _quotes_are_closed(columns: int) -> str:
+    """SQL that fails on a cell holding whole rows, which DuckDB would pass on in silence."""
+    two_rows = rf"(\n([^\n]*[,;\t|]){{{min(columns - 1, 20)}}}[^\n]*){{2}}"
+    swallowed = " OR ".join(
+        f"(contains(#{i}, chr(10)) AND regexp_matches(#{i}, '{two_rows}'))"
+        for i in range(1, columns + 1)
+    )
+    failure = "error('a quotation mark is never closed. Close or remove it.')"
+    return f"CASE WHEN {swallowed} THEN {failure} ELSE true END"
 
 
 def _geometry_file(path: Path) -> tuple[dict[str, np.ndarray], Any]:
@@ -247,6 +265,6 @@ def _reading(name: str) -> Iterator[None]:
         yield
     except duckdb.Error as error:
         reason = " ".join(str(error).split("Possible")[0].split())[:300]
-        if "encod" in str(error).lower():
+        if "utf-8 encoded" in str(error) or "utf-16" in reason.lower():
             reason = "its text is in another encoding. Save it as UTF-8, or set --encoding."
         raise InputError(f"Cannot read {name}: {reason}") from error

@@ -101,5 +101,5 @@ class Tally:
             if self._count is not None and bad.any():
                 raise InputError(
                     f"{self._table.name}: {self._table.names([self._count])} has {kind} counts. "
-                    "Each must be a finite number of at least 0."
+                    "Each must be a plain number of at least 0, such as 1200."
                 )

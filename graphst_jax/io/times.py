@@ -48,6 +48,17 @@ def find_time(
     return Time(found, _seconds(table, found, order))
 
 
+def timestamp_columns(table: Table) -> list[int]:
+    """The columns whose first values look like dates with times, whatever they are called."""
+    dated_clock = rf".*\d[T\s]{_CLOCK}.*"
+    return [
+        column
+        for column in range(len(table.columns))
+        if (True,)
+        in table.rows(f"regexp_full_match({table.text(column)}, '{dated_clock}')", "LIMIT 20")
+    ]
+
+
 def _columns(table: Table, end: set[str], flag: str) -> tuple[int, ...]:
     """A date and a time column, or the one that holds both."""
     clocks = columns.find(table, end | {"time"}, {"date"}, strict=not end)

@@ -14,7 +14,7 @@ from graphst_jax.io.places import Place, find_place
 from graphst_jax.io.regions import Regions, RegionTable
 from graphst_jax.io.tables import Table
 from graphst_jax.io.tally import Tally, find_count
-from graphst_jax.io.times import DAY, Time, find_time
+from graphst_jax.io.times import DAY, Time, find_time, timestamp_columns
 
 _FIRST_MONDAY = 4 * DAY  # 1970 began on a Thursday
 _ROUNDINGS = {DAY: "day", 3600: "hour", 900: "quarter hour"}
@@ -41,6 +41,11 @@ class TripTable:
         end = find_time(table, "destination", options.trip_end, "trip_end", options)
         if options.trip_start == "none":
             end = None
+        elif not (start or end) and (stamps := timestamp_columns(table)):
+            raise table.error(
+                f"cannot tell which times are in {table.names(stamps)}. Set --trip_start and "
+                "--trip_end, or --trip_start=none to leave time out."
+            )
         count = find_count(table, options.trip_count, "trip_count")
         return cls(table, origin, destination, start or end, end if start else None, count)
 
@@ -99,9 +104,8 @@ def _slots(sources: Sequence[TripTable], asked: int | None, period: int) -> int:
     resolutions = [_resolution(source, period) for source in sources]
     if asked is None and min(resolutions) >= period:
         return 1
-    slots = asked or (
-        DEFAULT_SLOTS if period == DAY else 7 * max(1, DEFAULT_SLOTS * (max(resolutions) < DAY))
-    )
+    per_day = 1 if period > DAY and max(resolutions) == DAY else DEFAULT_SLOTS
+    slots = asked or per_day * period // DAY
     for source, resolution in zip(sources, resolutions, strict=True):
         if resolution * slots > period:
             if not source.start:

@@ -40,8 +40,10 @@ def name_of(function: Any) -> str:
 def _pieces(value: Any, seen: set[int]) -> Iterator[str | bytes]:
     if value is None or isinstance(value, str | bytes | int | float | complex | range):
         yield repr(value)
-    elif isinstance(value, np.ndarray | np.generic | jax.Array):
-        is_key = jax.dtypes.issubdtype(value.dtype, jax.dtypes.prng_key)
+    elif hasattr(type(value), "__array__"):
+        is_key = isinstance(value, jax.Array) and jax.dtypes.issubdtype(
+            value.dtype, jax.dtypes.prng_key
+        )
         array = np.asarray(jax.random.key_data(value) if is_key else value)  # type: ignore[arg-type]
         yield f"{array.dtype.str}{array.shape}"
         yield from _pieces(array.tolist(), seen) if array.dtype == object else [array.tobytes()]

@@ -115,7 +115,8 @@ def _diagnose(trainer: Trainer, state: State, data: Any, key: jax.Array, failed:
     )
     return (
         f"{culprit} is not finite at step {failed['step']}. Training stopped before that step "
-        "changed the weights. Check the term and its weight, or lower --learning_rate."
+        "changed the weights, and earlier checkpoints are kept. "
+        "Check the term and its weight, or lower --learning_rate."
     )
 
 
