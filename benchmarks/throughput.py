@@ -18,7 +18,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
-from absl import app, flags
+from absl import app, flags, logging
 from flax import traverse_util
 from scipy import sparse
 
@@ -236,6 +236,7 @@ def show(result: dict[str, Any]) -> None:
 
 
 def main(_: list[str]) -> None:
+    logging.set_verbosity(logging.WARNING)
     result = measure()
     show(result)
     if JSON.value:
