@@ -157,12 +157,14 @@ def disagreement(
     with jax.default_matmul_precision("highest"):
         gradients, info = jax.jit(trainer.gradients)(state.params, stack([block]), key)
 
+    # The cross-view weights' gradient is a difference of nearly equal losses: mostly rounding.
+    least = 1e-3 * float(optax.tree.norm(gradients))
     errors = []
     for part, ours in gradients.items():
         names = flat({part: ours})
         theirs = np.concatenate([peer.weights[name].grad.numpy().ravel() for name in names])
         difference = np.concatenate([array.ravel() for array in names.values()]) - theirs
-        errors.append(np.linalg.norm(difference) / np.linalg.norm(theirs))
+        errors.append(np.linalg.norm(difference) / max(float(np.linalg.norm(theirs)), least))
     return abs(float(info.loss) / their_loss - 1), float(np.max(errors))
 
 
