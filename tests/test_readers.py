@@ -1,6 +1,7 @@
 """Users' tables, on a city of three unit squares in a row with the ids 7, 8 and 9."""
 
 import gzip
+import json
 
 import geopandas as gpd
 import numpy as np
@@ -128,6 +129,15 @@ def test_regions_in_any_format_and_projection(read, tmp_path, name):
     )
 
 
+def test_a_geojson_features_own_id_is_used(read, tmp_path):
+    collection = SQUARES[["geometry"]].__geo_interface__
+    for feature, id in zip(collection["features"], (9, 8, 7), strict=True):
+        feature["id"] = id
+    (path := tmp_path / "r.geojson").write_text(json.dumps(collection))
+    city = read(path, trips="origin,destination\n7,8\n")
+    assert (city.ids, trips_of(city)) == (("9", "8", "7"), {(2, 0, 1, 0): 1})
+
+
 def test_a_point_on_a_border_counts_once(read):
     assert read(pois="type,x,y\nbar,2,50.5\n").pois.tolist() == [[1], [0], [0]]
 
@@ -186,6 +196,12 @@ def test_a_name_means_the_same_however_it_is_typed(case, joint, words):
     assert meanings(joint.join(map(case, words))) == {"destination", "longitude"}
 
 
+def test_a_frames_zoned_times_keep_their_local_hour(read):
+    start, end = pd.to_datetime(["2024-03-04 15:50", "2024-03-04 16:10"]).tz_localize("Asia/Tokyo")
+    frame = pd.DataFrame({"origin": [7], "destination": [8], "start": [start], "end": [end]})
+    assert trips_of(read(trips=frame)) == AT_15_AND_16
+
+
 def test_flags_name_columns(read):
     text = "a,b,c,d,e\n7,8,15:50,16:10,1\n"
     names = {"trip_origin": "A", "trip_destination": "b", "trip_start": "c", "trip_end": "d"}
@@ -227,7 +243,7 @@ def test_the_regions_id_is_the_column_that_the_trips_use(read):
 
 
 def test_polygons_that_share_an_id_are_one_region(read):
-    city = read(SQUARES.assign(zone_id=[7, 8, 7]), pois=POIS, region_id="zone_id")
+    city = read(SQUARES.assign(zone_id=[7, 8, 7]), pois=POIS)
     assert (city.ids, city.pois.tolist()) == (("7", "8"), [[2, 1], [0, 0]])
     assert "joined: 7" in city.notes[1]
 

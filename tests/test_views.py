@@ -2,6 +2,7 @@ import itertools
 
 import jax
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import sparse
 from scipy.spatial.distance import cdist
@@ -79,6 +80,13 @@ def test_skip_gram_brings_together_categories_that_keep_the_same_company():
 def test_strongest_partners_pad_with_the_region_itself():
     affinity = sparse.csr_array([[0, 1, 3, 2], [1, 0, 0, 0], [0, 0, 0, 0], [2, 5, 0, 0]])
     assert strongest_partners(affinity, 2).tolist() == [[0, 2, 3], [1, 0, 1], [2, 2, 2], [3, 1, 0]]
+
+
+def test_data_frames_name_the_regions_and_may_not_disagree():
+    trips = pd.DataFrame([[0, 1], [2, 0]], ["a", "b"], ["a", "b"])
+    assert City.from_arrays(trips=trips).ids == ("a", "b")
+    with pytest.raises(InputError, match="put them in one order"):
+        City.from_arrays(trips=trips, pois=pd.DataFrame([[1], [2]], ["b", "a"]))
 
 
 @pytest.mark.parametrize(

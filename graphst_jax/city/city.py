@@ -97,7 +97,7 @@ class City:
                 (slots, origins, destinations).
             coordinates: (regions, 2) centres on a plane. Project longitude and latitude first.
             attributes: (regions, attributes) further counts.
-            ids: The regions' names; their row numbers by default.
+            ids: The regions' names; by default a data frame's index, or the row numbers.
         """
         tables = {
             name: count_table(name, values)
@@ -110,6 +110,10 @@ class City:
         flows = None
         if trips is not None:
             flows, sizes["trips"] = flow_matrix("trips", trips)
+        labels = _shared_labels(
+            pois=pois, trips=trips, coordinates=coordinates, attributes=attributes
+        )
+        ids = labels if ids is None else ids
         names = tuple(map(str, range(max(sizes.values(), default=0)) if ids is None else ids))
         check_same_regions(sizes if ids is None else sizes | {"ids": len(names)})
         return cls(ids=names, flows=flows, **tables)  # type: ignore[arg-type]
@@ -163,6 +167,21 @@ def flow_matrix(name: str, trips: Any) -> tuple[sparse.csr_array, int]:
     flows = sparse.csr_array((entries.data, nodes), shape=(regions * slots,) * 2)
     flows.eliminate_zeros()
     return flows, regions
+
+
+def _shared_labels(**inputs: Any) -> list[str] | None:
+    """The row labels of the data frames among `inputs`, which must not contradict one another."""
+    axes = {f"the rows of {name}": x.index for name, x in inputs.items() if hasattr(x, "axes")}
+    if hasattr(inputs["trips"], "axes"):
+        axes["the columns of trips"] = inputs["trips"].columns
+    labels = {
+        name: list(map(str, axis))
+        for name, axis in axes.items()
+        if list(axis) != list(range(len(axis)))
+    }
+    if len(set(map(tuple, labels.values()))) > 1:
+        raise InputError(f"The labels on {' and '.join(labels)} differ; put them in one order.")
+    return next(iter(labels.values()), None)
 
 
 def _coordinates(values: ArrayLike) -> np.ndarray:

@@ -16,7 +16,7 @@ from graphst_jax.io import columns, geometry
 from graphst_jax.io.tables import Table, folded
 
 OUTSIDE = -1
-_NEARLY_DISTINCT = 0.9  # a few ids may repeat, on the parts of one region
+_NEARLY_DISTINCT, _HALF_DISTINCT = 0.9, 0.5  # an id may repeat, on the parts of one region
 _NEARLY_AS_GOOD = 0.95
 
 
@@ -109,7 +109,7 @@ class RegionTable:
     def coverage(self, zones: Mapping[str, int]) -> dict[int, int]:
         """For each id-like column, the rows whose zone id it holds."""
         keyed = [(id_key(zone), count) for zone, count in zones.items()]
-        known = {c: set(map(id_key, self._values[c])) for c in self._id_like(_NEARLY_DISTINCT / 2)}
+        known = {c: set(map(id_key, self._values[c])) for c in self._id_like(_HALF_DISTINCT)}
         return {c: sum(n for key, n in keyed if key in keys) for c, keys in known.items()}
 
     def by_id(self, region_id: str | None, zones: ZoneUse) -> Regions:
@@ -117,7 +117,7 @@ class RegionTable:
         if region_id is None and zones.counts:
             column: int | None = self._used_by(zones)
         else:
-            column = self._id_column(region_id, _NEARLY_DISTINCT)
+            column = self._id_column(region_id, (_NEARLY_DISTINCT, _HALF_DISTINCT))
         rows: dict[str, list[int]] = {}
         for row, id in enumerate(self._ids(column)):
             rows.setdefault(id, []).append(row)
@@ -129,7 +129,7 @@ class RegionTable:
 
     def by_row(self, region_id: str | None) -> Regions:
         """One region per polygon, to go with arrays whose rows are in the same order."""
-        column = self._id_column(region_id, 1)
+        column = self._id_column(region_id, (1,))
         ids = self._ids(column)
         if len(set(ids)) < len(ids):
             raise self._table.error("--region_id must name a column with no repeats here.")
@@ -169,10 +169,10 @@ class RegionTable:
 
         return sorted(filter(is_label, self._values), key=rank)
 
-    def _id_column(self, region_id: str | None, distinct_share: float) -> int | None:
+    def _id_column(self, region_id: str | None, distinct_shares: Sequence[float]) -> int | None:
         if region_id is not None:
             return columns.named(self._table, region_id, "region_id")[0]
-        for column in self._id_like(distinct_share):
+        for column in (c for share in distinct_shares for c in self._id_like(share)):
             name, values = columns.meanings(self._table.columns[column]), self._values[column]
             distinct = len(set(values)) == len(values)
             if "id" in name or (distinct and name & {"zone", "name", "serial"}):

@@ -57,8 +57,11 @@ class Table:
         return f"try_cast(translate({self.text(column)}, ',\u2212', '.-') AS DOUBLE)"
 
     def rows(self, select: str, rest: str = "") -> list[tuple[Any, ...]]:
+        return self.query(f"SELECT {select} FROM {self.view} {rest}")
+
+    def query(self, sql: str) -> list[tuple[Any, ...]]:
         with _reading(self.name):
-            return self.connection.sql(f"SELECT {select} FROM {self.view} {rest}").fetchall()
+            return self.connection.sql(sql).fetchall()
 
     def batches(self, select: Sequence[str], rest: str = "") -> Iterator[list[np.ndarray]]:
         """The `select` expressions as arrays, a bounded number of rows at a time.
@@ -150,12 +153,12 @@ class Tables:
             if suffix in _PARQUET:
                 return self._parquet(path)
             if suffix not in _GEOMETRY_FILES:
-                return self._csv(path)
+                return self._csv(path, name)
             source, crs = _geometry_file(path)
         elif hasattr(source, "to_wkb"):
-            source, crs = _with_index(source).to_wkb(), source.crs
+            source, crs = _plain_frame(source).to_wkb(), source.crs
         else:
-            source = _with_index(source)
+            source = _plain_frame(source)
         relation = self._connection.register(name, source).table(name)
         return relation, relation.columns, crs
 
@@ -168,7 +171,7 @@ class Tables:
             crs = geo["columns"][geo["primary_column"]].get("crs")
         return relation, relation.columns, crs
 
-    def _csv(self, path: Path) -> tuple[duckdb.DuckDBPyRelation, list[str], Any]:
+    def _csv(self, path: Path, name: str) -> tuple[duckdb.DuckDBPyRelation, list[str], Any]:
         # Padding keeps titles and ragged rows from misleading DuckDB about the separator.
         relation = self._connection.sql(
             f"""FROM read_csv(
@@ -181,8 +184,9 @@ class Tables:
         top = relation.limit(_HEADER_SEARCH_ROWS).fetchall()
         at = _header_row(top)
         names = [(cell or "").strip() for cell in top[at]] if top else [""]
-        rows = relation.limit(2**62 - 1, at + 1)
-        return rows.filter(_quotes_are_closed(len(names))), names, None
+        # Parsed once, since every question about the table would parse it again.
+        relation.filter(_quotes_are_closed(len(names))).to_table(name)
+        return self._connection.sql(f"FROM {name} WHERE rowid > {at}"), names, None
 
 
 def folded(text: str) -> str:
@@ -230,19 +234,27 @@ def _geometry_file(path: Path) -> tuple[dict[str, np.ndarray], Any]:
     import pyogrio  # slow to import, and most tables never need it
 
     try:
-        meta, _, geometries, fields = pyogrio.raw.read(path, datetime_as_string=True)
+        meta, fids, geometries, fields = pyogrio.raw.read(
+            path, datetime_as_string=True, return_fids=True
+        )
     except (pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError) as error:
         raise InputError(f"{path} is not a readable geometry file: {error}") from error
     if geometries is None or not len(geometries):
         raise InputError(f"{path} is empty: it has no geometries.")
     columns = dict(zip(meta["fields"], fields, strict=True))
+    # GDAL takes a GeoJSON feature's numeric id for its own; without one it counts from 0.
+    if path.suffix.lower().endswith("json") and (fids != np.arange(len(fids))).any():
+        columns.setdefault("fid", fids)
     return columns | {"geometry": geometries}, meta["crs"]
 
 
-def _with_index(frame: Source) -> Source:
-    """A data frame with its named index, often the regions' ids, as a column."""
-    name = getattr(getattr(frame, "index", None), "name", None)
-    return frame.reset_index() if name is not None and name not in frame.columns else frame
+def _plain_frame(frame: Source) -> Source:
+    """A pandas frame with its named index as a column, and zoned times as local clock times."""
+    if not hasattr(frame, "select_dtypes"):
+        return frame
+    zoned = frame.select_dtypes("datetimetz")
+    frame = frame.assign(**{name: zoned[name].dt.tz_localize(None) for name in zoned})
+    return frame if frame.index.name in (None, *frame.columns) else frame.reset_index()
 
 
 def _is_path(source: Source) -> bool:

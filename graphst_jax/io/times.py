@@ -13,6 +13,10 @@ _DATE_FORMATS = {
     "month_first": ["%m-%d-%y", "%m-%d-%Y", "%Y-%m-%d", "%Y%m%d", *_NAMED_MONTH],
     "day_first": ["%d-%m-%y", "%d-%m-%Y", "%Y-%m-%d", "%Y%m%d", *_NAMED_MONTH],
 }
+_WHOLE_FORMATS = {
+    order: ["%Y-%m-%d %H:%M:%S", f"{date} %I:%M:%S %p", f"{date} %H:%M:%S", f"{date} %H:%M"]
+    for order, date in (("month_first", "%m/%d/%Y"), ("day_first", "%d/%m/%Y"))
+}
 _CLOCK_FORMATS = ["%H:%M:%S", "%H:%M", "%I:%M:%S%p", "%I:%M%p"]
 _CLOCK = r"\d{1,2}:\d\d(:\d\d)?([.,]\d+)?\s*([AaPp]\.?[Mm])?"
 
@@ -38,6 +42,11 @@ def find_time(
         found = _columns(table, {end}, flag)
         if end == "origin" and not found:
             found = _columns(table, set(), flag)
+        if not found:  # a bare `start` or `end`
+            stamps = [
+                c for c in timestamp_columns(table) if end in columns.meanings(table.columns[c])
+            ]
+            found = tuple(stamps) if len(stamps) == 1 else ()
     if not found:
         return None
     if len(found) == 1 and table.types[found[0]].startswith(("TIMESTAMP", "DATE")):
@@ -82,10 +91,11 @@ def _has_date(table: Table, column: int) -> bool:
 
 def _date_order(table: Table, found: tuple[int, ...], options: ReadOptions) -> str:
     """The reading that makes sense of more dates. Only days of the week depend on a tie."""
-    month, day = (_date(table.text(found[0]), order) for order in _DATE_FORMATS)
-    yearless_start = rf"WHERE regexp_matches({table.text(found[0])}, '^\d\d?\D')"
-    tally = f"count({month}), count({day}), count_if({month} <> {day})"
-    ((by_month, by_day, differing),) = table.rows(tally, yearless_start)
+    month, day = (_date("written", order) for order in _DATE_FORMATS)
+    dates = f"SELECT DISTINCT {_before_clock(table.text(found[0]))} AS written FROM {table.view}"
+    ((by_month, by_day, differing),) = table.query(
+        f"SELECT count({month}), count({day}), count_if({month} <> {day}) FROM ({dates})"
+    )
     if by_month == by_day and differing and options.period == "week":
         raise InputError(
             f"{table.name}: the dates in {table.names(found[:1])} can be read month first or day "
@@ -104,18 +114,22 @@ def _seconds(table: Table, found: tuple[int, ...], order: str) -> str:
         return f"({date} + {clock})"
     # Unix time is in seconds, or in thousandths, millionths or billionths of one.
     unix = f"{number} / pow(1000, floor((log10({number}) - 8) / 3))"
+    # The forms that portals export are parsed whole, many times faster than in parts.
+    whole = f"try_strptime({timed}, {_WHOLE_FORMATS[order]})"
     return rf"""CASE
-        WHEN regexp_full_match({timed}, '\d{{4}}-\d\d-\d\d[ T]\d\d:\d\d:\d\d')
-            THEN epoch(try_cast({timed} AS TIMESTAMP))
+        WHEN year({whole}) > 1000 THEN epoch({whole})
         WHEN {number} BETWEEN 1e8 AND 1e19 THEN {unix}
         WHEN regexp_matches({timed}, '^\d\d?:') OR {number} <= 24 THEN {clock}
         WHEN contains({timed}, ':') THEN {date} + {clock}
         ELSE {date} END"""
 
 
+def _before_clock(text: str) -> str:
+    return rf"regexp_replace({text}, '[T\s]\d\d?:.*', '')"
+
+
 def _date(text: str, order: str) -> str:
-    before_clock = rf"regexp_replace({text}, '[T\s]\d\d?:.*', '')"
-    dashed = rf"trim(regexp_replace({before_clock}, '[-./,\s]+', '-', 'g'), '-')"
+    dashed = rf"trim(regexp_replace({_before_clock(text)}, '[-./,\s]+', '-', 'g'), '-')"
     parsed = f"try_strptime({dashed}, {_DATE_FORMATS[order]})"
     # %Y takes two digits too, which would read 25-03-24 as a date in the year 25.
     return f"CASE WHEN year({parsed}) > 1000 THEN {parsed} END"
