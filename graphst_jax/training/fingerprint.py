@@ -44,7 +44,7 @@ def _pieces(value: Any, seen: set[int]) -> Iterator[str | bytes]:
         is_key = isinstance(value, jax.Array) and jax.dtypes.issubdtype(
             value.dtype, jax.dtypes.prng_key
         )
-        array = np.asarray(jax.random.key_data(value) if is_key else value)  # type: ignore[arg-type]
+        array = np.asarray(jax.random.key_data(value) if is_key else value)
         yield f"{array.dtype.str}{array.shape}"
         yield from _pieces(array.tolist(), seen) if array.dtype == object else [array.tobytes()]
     elif isinstance(value, set | frozenset):
