@@ -19,13 +19,13 @@ class Notebook:
         self.log, self.save = self.chunks.append, self.states.append
 
 
-def descend(objective, steps, recorder=None, **options):
+def descend(objective, steps, recorder=None, rate=0.125, **options):
     """Gradient descent on a scalar that starts at 1; it is each term's record."""
 
     def losses(params, data, key):
         return evaluate_terms(objective, dict.fromkeys(objective), params["x"])
 
-    trainer = Trainer(losses, objective, optax.sgd(0.125))
+    trainer = Trainer(losses, objective, optax.sgd(rate))
     start = trainer.init({"x": jnp.ones((), jnp.float32)})
     return train(trainer, start, None, KEY, steps=steps, recorder=recorder, **options)
 
@@ -75,6 +75,11 @@ def test_a_non_finite_gradient_is_traced_to_its_term():
         NonFiniteError, match="gradient of loss term 'kink' is not finite at step 1"
     ):
         descend(objective, 5)
+
+
+def test_weights_that_overflow_in_the_last_step_are_not_returned():
+    with pytest.raises(NonFiniteError, match="The update is not finite at step 1"):
+        descend({"square": Term(jnp.square)}, 1, rate=3e38)
 
 
 def test_amend_adds_replaces_and_drops():

@@ -3,6 +3,7 @@ import numpy as np
 import optax
 import pytest
 
+from graphst_jax import NonFiniteError
 from graphst_jax.city.losses import OBJECTIVE
 
 KEY = jax.random.key(0)
@@ -68,6 +69,11 @@ def test_the_final_sparse_pass_equals_the_dense_one(run):
     pooled -= pooled.mean(axis=0)
     expected = pooled * np.sqrt(5 / np.mean(np.sum(pooled**2, axis=1)))
     np.testing.assert_allclose(run.embed(params), expected, atol=1e-4)
+
+
+def test_embeddings_that_overflow_are_refused(run):
+    with pytest.raises(NonFiniteError, match="final embeddings"):
+        run.embed(jax.tree.map(lambda x: 1e15 * x, run.start.params))
 
 
 @pytest.mark.parametrize("platform", ["cpu", "cuda", "tpu"])

@@ -13,6 +13,7 @@ from graphst_jax.city.features import centre_and_scale, region_inputs
 from graphst_jax.city.model import GraphST
 from graphst_jax.city.skipgram import embed_pois
 from graphst_jax.city.views import unify
+from graphst_jax.errors import NonFiniteError
 from graphst_jax.training.objective import Params
 from graphst_jax.training.step import State, Trainer
 
@@ -64,4 +65,6 @@ class Pretraining:
             return self.model.embed(params, data.cutter.graph, data.inputs[data.neighbours])
 
         raw = np.asarray(embed(params, self.data), np.float64)
+        if not np.isfinite(raw).all():
+            raise NonFiniteError("The final embeddings are not finite. Lower --learning_rate.")
         return centre_and_scale(raw, MEAN_SQUARE_LENGTH).astype(np.float32)

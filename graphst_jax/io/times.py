@@ -18,7 +18,7 @@ _WHOLE_FORMATS = {
     for order, date in (("month_first", "%m/%d/%Y"), ("day_first", "%d/%m/%Y"))
 }
 _CLOCK_FORMATS = ["%H:%M:%S", "%H:%M", "%I:%M:%S%p", "%I:%M%p"]
-_CLOCK = r"\d{1,2}:\d\d(:\d\d)?([.,]\d+)?\s*([AaPp]\.?[Mm])?"
+_CLOCK = r"\d{1,2}:\d\d(:\d\d)?([.,]\d+)?\s*([AaPp]\.?\s?[Mm])?"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -32,32 +32,39 @@ class Time:
     seconds: str
 
 
-def find_time(
-    table: Table, end: str, chosen: str | None, flag: str, options: ReadOptions
-) -> Time | None:
-    """The time of a trip's `end`, "origin" or "destination", if the table has one."""
+def find_times(table: Table, options: ReadOptions) -> tuple[Time | None, Time | None]:
+    """When a table's trips start and end, if it says. One of the two alone is the start."""
+    if options.trip_start == "none":
+        return None, None
+    start = _find(table, "origin", options.trip_start, "trip_start")
+    end = _find(table, "destination", options.trip_end, "trip_end")
+    found = [time for time in (start, end) if time]
+    if not found and (stamps := _timestamp_columns(table)):
+        raise table.error(
+            f"cannot tell which times are in {table.names(stamps)}. Set --trip_start and "
+            "--trip_end, or --trip_start=none to leave time out."
+        )
+    order = _date_order(table, [time[0] for time in found], options)
+    times = [Time(time, _seconds(table, time, order)) for time in found]
+    first, second, *_ = *times, None, None
+    return first, second
+
+
+def _find(table: Table, end: str, chosen: str | None, flag: str) -> tuple[int, ...]:
+    """The time columns of a trip's `end`, "origin" or "destination"."""
     if chosen is not None:
-        found = () if chosen == "none" else columns.named(table, chosen, flag, most=2)
-    else:
-        found = _columns(table, {end}, flag)
-        if end == "origin" and not found:
-            found = _columns(table, set(), flag)
-        if not found:  # a bare `start` or `end`
-            stamps = [
-                c for c in timestamp_columns(table) if end in columns.meanings(table.columns[c])
-            ]
-            found = tuple(stamps) if len(stamps) == 1 else ()
-    if not found:
-        return None
-    if len(found) == 1 and table.types[found[0]].startswith(("TIMESTAMP", "DATE")):
-        return Time(found, f"epoch(c{found[0]}::TIMESTAMP)")
-    order = options.date_order
-    if order == "auto":
-        order = _date_order(table, found, options)  # type: ignore[assignment]
-    return Time(found, _seconds(table, found, order))
+        return () if chosen == "none" else columns.named(table, chosen, flag, most=2)
+    found = _columns(table, {end}, flag)
+    if end == "origin" and not found:
+        found = _columns(table, set(), flag)
+    if found:
+        return found
+    # A bare `start` or `end` could be a place, so its values decide.
+    stamps = [c for c in _timestamp_columns(table) if end in columns.meanings(table.columns[c])]
+    return tuple(stamps) if len(stamps) == 1 else ()
 
 
-def timestamp_columns(table: Table) -> list[int]:
+def _timestamp_columns(table: Table) -> list[int]:
     """The columns whose first values look like dates with times, whatever they are called."""
     dated_clock = rf".*\d[T\s]{_CLOCK}.*"
     return [
@@ -89,22 +96,32 @@ def _has_date(table: Table, column: int) -> bool:
     return any(only is False for (only,) in table.rows(clock_only, "LIMIT 100"))
 
 
-def _date_order(table: Table, found: tuple[int, ...], options: ReadOptions) -> str:
+def _date_order(table: Table, dated: list[int], options: ReadOptions) -> str:
     """The reading that makes sense of more dates. Only days of the week depend on a tie."""
+    written = [column for column in dated if table.types[column] == "VARCHAR"]
+    if options.date_order != "auto":
+        return options.date_order
+    if not written:
+        return "month_first"
     month, day = (_date("written", order) for order in _DATE_FORMATS)
-    dates = f"SELECT DISTINCT {_before_clock(table.text(found[0]))} AS written FROM {table.view}"
+    dates = " UNION ".join(
+        f"SELECT DISTINCT {_before_clock(table.text(column))} AS written FROM {table.view}"
+        for column in written
+    )
     ((by_month, by_day, differing),) = table.query(
         f"SELECT count({month}), count({day}), count_if({month} <> {day}) FROM ({dates})"
     )
     if by_month == by_day and differing and options.period == "week":
         raise InputError(
-            f"{table.name}: the dates in {table.names(found[:1])} can be read month first or day "
+            f"{table.name}: the dates in {table.names(written)} can be read month first or day "
             "first. Set --date_order=month_first or --date_order=day_first."
         )
     return "day_first" if by_day > by_month else "month_first"
 
 
 def _seconds(table: Table, found: tuple[int, ...], order: str) -> str:
+    if len(found) == 1 and table.types[found[0]].startswith(("TIMESTAMP", "DATE")):
+        return f"epoch(c{found[0]}::TIMESTAMP)"
     dated, timed = table.text(found[0]), table.text(found[-1])
     number = table.number(found[-1])
     hour = f"CASE WHEN {number} BETWEEN 0 AND 24 THEN {number} * 3600 END"

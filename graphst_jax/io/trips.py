@@ -14,7 +14,7 @@ from graphst_jax.io.places import Place, find_place
 from graphst_jax.io.regions import Regions, RegionTable
 from graphst_jax.io.tables import Table
 from graphst_jax.io.tally import Tally, find_count
-from graphst_jax.io.times import DAY, Time, find_time, timestamp_columns
+from graphst_jax.io.times import DAY, Time, find_times
 
 _FIRST_MONDAY = 4 * DAY  # 1970 began on a Thursday
 _ROUNDINGS = {DAY: "day", 3600: "hour", 900: "quarter hour"}
@@ -37,17 +37,9 @@ class TripTable:
         destination = find_place(
             table, "destination", options.trip_destination, "trip_destination", boundaries
         )
-        start = find_time(table, "origin", options.trip_start, "trip_start", options)
-        end = find_time(table, "destination", options.trip_end, "trip_end", options)
-        if options.trip_start == "none":
-            end = None
-        elif not (start or end) and (stamps := timestamp_columns(table)):
-            raise table.error(
-                f"cannot tell which times are in {table.names(stamps)}. Set --trip_start and "
-                "--trip_end, or --trip_start=none to leave time out."
-            )
+        start, end = find_times(table, options)
         count = find_count(table, options.trip_count, "trip_count")
-        return cls(table, origin, destination, start or end, end if start else None, count)
+        return cls(table, origin, destination, start, end, count)
 
     def __str__(self) -> str:
         parts = [f"origin {self.origin}", f"destination {self.destination}"]

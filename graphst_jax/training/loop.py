@@ -110,9 +110,7 @@ def _diagnose(trainer: Trainer, state: State, data: Any, key: jax.Array, failed:
         names = [
             n for n in trainer.objective if not _has_finite_gradient(trainer, n, state, data, key)
         ]
-    culprit = (
-        f"{subject} {', '.join(map(repr, names))}" if names else "The weighted sum of the terms"
-    )
+    culprit = f"{subject} {', '.join(map(repr, names))}" if names else "The update"
     return (
         f"{culprit} is not finite at step {failed['step']}. Training stopped before that step "
         "changed the weights, and earlier checkpoints are kept. "

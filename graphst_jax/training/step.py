@@ -48,10 +48,11 @@ class Trainer:
         return gradients, Info(value, terms, finite)
 
     def step(self, state: State, data: Any, key: jax.Array) -> tuple[State, Info]:
-        """Takes one step, or leaves `state` as it was if a loss or gradient is not finite."""
+        """Takes one step, or leaves `state` as it was if anything in it is not finite."""
         gradients, info = self.gradients(state.params, data, jax.random.fold_in(key, state.step))
         updates, optimizer_state = self.optimizer.update(
             gradients, state.optimizer_state, state.params
         )
         stepped = State(state.step + 1, optax.apply_updates(state.params, updates), optimizer_state)
+        info = info._replace(finite=info.finite & jnp.isfinite(optax.tree.norm(stepped.params)))
         return optax.tree.where(info.finite, stepped, state), info
