@@ -1,6 +1,5 @@
 """The attack (Eq. 5 and 6): projected gradient ascent on a block's edges and features."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import chex
@@ -10,10 +9,7 @@ import jax.numpy as jnp
 from graphst_jax.city.config import Config
 from graphst_jax.graphs.blocks import Block
 from graphst_jax.graphs.projection import project_box_budget
-from graphst_jax.graphs.propagation import Propagate, adjacency_gradient
-
-Loss = Callable[[Propagate, jax.Array], jax.Array]
-"""What the attack raises: a scalar from a graph's propagation and the features to encode."""
+from graphst_jax.graphs.propagation import Loss, adjacency_gradient
 
 
 class Perturbation(NamedTuple):

@@ -6,6 +6,7 @@ from typing import Literal
 from graphst_jax.errors import InputError
 from graphst_jax.settings import Settings, setting
 
+DEFAULT_SLOTS = 6
 MAX_BLOCK_NODES = 8192
 USUAL_BLOCKS = 4
 

@@ -9,6 +9,7 @@ from scipy import sparse
 from scipy.spatial import KDTree
 
 from graphst_jax.city.city import City, check_size
+from graphst_jax.city.config import DEFAULT_SLOTS
 from graphst_jax.errors import InputError
 
 CELL_METRES = 500.0
@@ -69,7 +70,7 @@ class PlantedCity:
         )
         return shapely.box(*corners.T)
 
-    def to_city(self, slots: int = 6) -> City:
+    def to_city(self, slots: int = DEFAULT_SLOTS) -> City:
         """The city as pretraining sees it: trips in `slots` parts of a day, and no districts."""
         regions, trips = len(self.districts), self.trips
         check_size(regions, slots)

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 from absl import flags
 
 import graphst_jax
-from graphst_jax.city.config import PRESETS, Config
+from graphst_jax.city.config import DEFAULT_SLOTS, PRESETS, Config
 from graphst_jax.cli.command import Command, define_settings, given_settings, required
 from graphst_jax.errors import InputError
-from graphst_jax.io.options import DEFAULT_SLOTS, ReadOptions
+from graphst_jax.io.options import ReadOptions
 
 if TYPE_CHECKING:
     from graphst_jax import City

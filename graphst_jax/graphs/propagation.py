@@ -14,6 +14,8 @@ import jraph
 from graphst_jax.graphs.blocks import Block, degrees
 
 Propagate = Callable[[jax.Array], jax.Array]
+Loss = Callable[[Propagate, jax.Array], jax.Array]
+"""A scalar from a graph's propagation and the features to encode."""
 
 _EDGES_AT_ONCE = 2**16
 
@@ -45,7 +47,7 @@ def dense_propagation(block: Block) -> Propagate:
 
 
 def adjacency_gradient(
-    loss: Callable[[Propagate, jax.Array], jax.Array], block: Block, features: jax.Array, uses: int
+    loss: Loss, block: Block, features: jax.Array, uses: int
 ) -> tuple[jax.Array, jax.Array]:
     """The gradients of `loss(dense_propagation(block), features)` in the adjacency and features.
 

@@ -3,9 +3,9 @@
 import dataclasses
 from typing import Literal
 
+from graphst_jax.city.config import DEFAULT_SLOTS
 from graphst_jax.settings import Settings, setting
 
-DEFAULT_SLOTS = 6
 _PLACE = "as LON,LAT or one column of geometries or region ids."
 _TIME = "as one column, DATE,TIME or `none`."
 

@@ -19,7 +19,7 @@ import numpy as np
 from graphst_jax.errors import InputError
 
 Source = Any
-"""A path, or a pandas, GeoPandas, Polars or Arrow table."""
+"""A path, or a pandas or GeoPandas data frame."""
 
 _PARQUET = {".parquet", ".pq", ".parq", ".geoparquet"}
 _GEOMETRY_FILES = {".geojson", ".json", ".shp", ".gpkg", ".fgb", ".kml"}

@@ -8,8 +8,9 @@ import numpy as np
 from scipy import sparse
 
 from graphst_jax.city.city import check_size
+from graphst_jax.city.config import DEFAULT_SLOTS
 from graphst_jax.errors import InputError
-from graphst_jax.io.options import DEFAULT_SLOTS, ReadOptions
+from graphst_jax.io.options import ReadOptions
 from graphst_jax.io.places import Place, find_place
 from graphst_jax.io.regions import Regions, RegionTable
 from graphst_jax.io.tables import Table
