@@ -1,4 +1,4 @@
-"""Region embeddings from POIs, trips and polygons, by adversarial contrastive learning."""
+"""Region embeddings from POIs, trips and polygons, and the network behind traffic series."""
 
 import importlib
 from typing import TYPE_CHECKING, Any
@@ -16,6 +16,15 @@ if TYPE_CHECKING:
     from graphst_jax.io.city_files import read_benchmark as read_benchmark
     from graphst_jax.io.city_files import read_city as read_city
     from graphst_jax.io.example import write_city as write_city
+    from graphst_jax.io.network_files import read_network as read_network
+    from graphst_jax.io.series_files import read_series as read_series
+    from graphst_jax.recovery import recover as recover
+    from graphst_jax.structure.article import ForecastRecord as ForecastRecord
+    from graphst_jax.structure.config import RecoveryConfig as RecoveryConfig
+    from graphst_jax.structure.metro import simulate_metro as simulate_metro
+    from graphst_jax.structure.network import Network as Network
+    from graphst_jax.structure.result import Recovered as Recovered
+    from graphst_jax.structure.series import Series as Series
     from graphst_jax.training.objective import Term as Term
 
 # Loaded on first use, so that `graphst --help` needs no JAX and training needs no DuckDB.
@@ -23,14 +32,23 @@ _HOMES = {
     "Augmentation": "city.augmenter",
     "City": "city.city",
     "Config": "city.config",
+    "ForecastRecord": "structure.article",
     "InputError": "errors",
+    "Network": "structure.network",
     "NonFiniteError": "errors",
     "Pretrained": "api",
     "Record": "city.record",
+    "Recovered": "structure.result",
+    "RecoveryConfig": "structure.config",
+    "Series": "structure.series",
     "Term": "training.objective",
     "pretrain": "api",
     "read_benchmark": "io.city_files",
     "read_city": "io.city_files",
+    "read_network": "io.network_files",
+    "read_series": "io.series_files",
+    "recover": "recovery",
+    "simulate_metro": "structure.metro",
     "synthetic_city": "city.synthetic",
     "write_city": "io.example",
 }

@@ -19,7 +19,7 @@ from graphst_jax.errors import InputError
 from graphst_jax.io.atomic import write_text
 from graphst_jax.io.embeddings import write_embeddings
 from graphst_jax.io.run_folder import Identity, RunFolder
-from graphst_jax.training.fingerprint import fingerprint, name_of
+from graphst_jax.training.fingerprint import describe, describe_terms, fingerprint
 from graphst_jax.training.loop import Metrics, train
 from graphst_jax.training.objective import Changes, Params, amend
 from graphst_jax.training.step import State
@@ -97,20 +97,14 @@ def pretrain(
 def _identity(
     city: City, model: GraphST, optimizer: optax.GradientTransformation | None
 ) -> Identity:
-    def described(function: Any) -> dict[str, str]:
-        return {"function": name_of(function), "fingerprint": fingerprint(function)}
-
     inputs = ("ids", "pois", "flows", "coordinates", "attributes")
     return {
         "settings": dataclasses.asdict(model.config),
         "inputs": {name: fingerprint(getattr(city, name)) for name in inputs},
-        "losses": {
-            name: {"weight": term.weight, **described(term.function)}
-            for name, term in model.objective.items()
-        },
+        "losses": describe_terms(model.objective),
         "parts": {
-            "contrast": described(model.contrast),
-            "augmenter": described(model.augmenter),
+            "contrast": describe(model.contrast),
+            "augmenter": describe(model.augmenter),
             "optimizer": "adamw" if optimizer is None else fingerprint(optimizer),
         },
     }

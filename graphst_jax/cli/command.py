@@ -71,6 +71,11 @@ def define_settings(kind: type[Settings], values: flags.FlagValues) -> None:
             )
 
 
+def define_losses(values: flags.FlagValues) -> None:
+    doc = "NAME=module:function[*WEIGHT] adds or replaces a term; NAME=off drops it"
+    flags.DEFINE_multi_string("loss", None, doc, flag_values=values)
+
+
 def given_settings(kind: type[Settings], values: flags.FlagValues) -> dict[str, Any]:
     """The fields of `kind` that were set on the command line."""
     return {
@@ -82,6 +87,11 @@ def required(values: flags.FlagValues, name: str) -> str:
     if not values[name].value:
         raise InputError(f"--{name} is required. {values[name].help}")
     return str(values[name].value)
+
+
+def refuse_unused(names: set[str], source: str) -> None:
+    if names:
+        raise InputError(f"--{min(names)} does not apply to {source}; leave it out.")
 
 
 def _flag_help(values: flags.FlagValues) -> str:

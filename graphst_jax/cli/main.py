@@ -7,6 +7,7 @@ from graphst_jax.cli.command import run
 
 COMMANDS = {
     "pretrain": "Learn one vector per region from polygons, POIs and trips.",
+    "recover": "Learn the graph behind a set of series, or behind a simulated metro.",
     "example": "Write the built-in city as files, to show the expected input.",
 }
 USAGE = "\n".join(

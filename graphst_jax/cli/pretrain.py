@@ -8,7 +8,14 @@ from absl import flags
 
 import graphst_jax
 from graphst_jax.city.config import DEFAULT_SLOTS, PRESETS, Config
-from graphst_jax.cli.command import Command, define_settings, given_settings, required
+from graphst_jax.cli.command import (
+    Command,
+    define_losses,
+    define_settings,
+    given_settings,
+    refuse_unused,
+    required,
+)
 from graphst_jax.errors import InputError
 from graphst_jax.io.options import ReadOptions
 
@@ -36,9 +43,9 @@ def define(values: flags.FlagValues) -> None:
     for name, doc in {
         "pois": "POIs as CSV or Parquet: a file or a quoted pattern",
         "trips": "Trips as CSV or Parquet: a file or a quoted pattern",
-        "loss": "NAME=module:function[*WEIGHT] adds or replaces a term; NAME=off drops it",
     }.items():
         flags.DEFINE_multi_string(name, None, doc, flag_values=values)
+    define_losses(values)
     flags.DEFINE_enum(
         "preset", "default", PRESETS, "The settings to start from.", flag_values=values
     )
@@ -69,17 +76,12 @@ def _read(values: flags.FlagValues) -> "City":
     if values.city is not None:
         if files.keys() - {"regions"}:
             raise InputError("--city holds its own POIs and trips; leave out --pois and --trips.")
-        _refuse_unused(options.keys() - {"slots", "region_id", "encoding"}, "--city")
+        refuse_unused(options.keys() - {"slots", "region_id", "encoding"}, "--city")
         return graphst_jax.read_benchmark(required(values, "city"), **files, **options)
     if files:
         return graphst_jax.read_city(**files, **options)
-    _refuse_unused(options.keys() - {"slots"}, "the built-in city")
+    refuse_unused(options.keys() - {"slots"}, "the built-in city")
     return graphst_jax.synthetic_city().to_city(ReadOptions(**options).slots or DEFAULT_SLOTS)
-
-
-def _refuse_unused(names: set[str], source: str) -> None:
-    if names:
-        raise InputError(f"--{min(names)} does not apply to {source}; leave it out.")
 
 
 COMMAND = Command(USAGE, define, main)

@@ -5,11 +5,11 @@ import os
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import shapely
 
 from graphst_jax.city.city import City, check_same_regions, count_table, flow_matrix
 from graphst_jax.errors import InputError
+from graphst_jax.io.arrays import open_array
 from graphst_jax.io.geometry import to_metres
 from graphst_jax.io.options import ReadOptions
 from graphst_jax.io.places import zone_use
@@ -75,9 +75,9 @@ def read_benchmark(
     flows, counts, sizes = None, {}, {}
     for name, path in paths.items():
         if name == _TRIPS:
-            flows, sizes[str(path)] = flow_matrix(str(path), _load(path))
+            flows, sizes[str(path)] = flow_matrix(str(path), open_array(path))
         else:
-            counts[name] = count_table(str(path), _load(path))
+            counts[name] = count_table(str(path), open_array(path))
             sizes[str(path)] = len(counts[name])
     found = Regions(tuple(map(str, range(max(sizes.values())))), None, ())
     if regions is not None:
@@ -95,15 +95,6 @@ def read_benchmark(
     absent = [f"There is no {name} in {folder}." for name in (_TRIPS, _POIS) if name not in paths]
     notes = (f"Read {', '.join(paths)} in {folder}.", *absent, *found.notes)
     return dataclasses.replace(city, notes=notes, **_geography(found))
-
-
-def _load(path: Path) -> np.ndarray:
-    try:
-        return np.load(path, allow_pickle=False)
-    except (ValueError, EOFError, OSError) as error:
-        raise InputError(
-            f"{path} is not a NumPy array of numbers; save it with np.save."
-        ) from error
 
 
 def _geography(regions: Regions) -> dict[str, Any]:

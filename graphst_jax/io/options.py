@@ -1,4 +1,4 @@
-"""How to read a city's tables. Each field is also a flag; none is needed for common layouts."""
+"""How to read users' tables. Each field is also a flag; none is needed for common layouts."""
 
 import dataclasses
 from typing import Literal
@@ -11,17 +11,29 @@ _TIME = "as one column, DATE,TIME or `none`."
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class ReadOptions(Settings):
+class TextOptions(Settings):
+    date_order: Literal["auto", "month_first", "day_first"] = setting(
+        "auto", "How to read a date such as 03/04/2024."
+    )
+    encoding: Literal["utf-8", "utf-16", "latin-1"] = setting("utf-8", "Encoding of CSV files.")
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class SeriesOptions(TextOptions):
+    """Columns left as None are found by their meaning."""
+
+    time_column: str | None = setting(None, f"The time of a series' row, {_TIME}")
+    episode_column: str | None = setting(None, "The column that names a row's episode, or `none`.")
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class ReadOptions(TextOptions):
     """Columns left as None are found by their meaning."""
 
     slots: int | None = setting(
         None, f"Time slots per period. Default: {DEFAULT_SLOTS}, or 1 without times.", low=1
     )
     period: Literal["day", "week"] = setting("day", "The repeating period that the slots divide.")
-    date_order: Literal["auto", "month_first", "day_first"] = setting(
-        "auto", "How to read a date such as 03/04/2024."
-    )
-    encoding: Literal["utf-8", "utf-16", "latin-1"] = setting("utf-8", "Encoding of CSV files.")
 
     region_id: str | None = setting(None, "The regions' id column.")
     poi_place: str | None = setting(None, f"Where a POI is, {_PLACE}")

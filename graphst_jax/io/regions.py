@@ -13,7 +13,7 @@ import shapely
 from graphst_jax.city.city import check_size
 from graphst_jax.errors import InputError
 from graphst_jax.io import columns, geometry
-from graphst_jax.io.tables import Table, folded
+from graphst_jax.io.tables import Table, id_key
 
 OUTSIDE = -1
 _NEARLY_DISTINCT, _HALF_DISTINCT = 0.9, 0.5  # an id may repeat, on the parts of one region
@@ -64,13 +64,6 @@ class ZoneUse(NamedTuple):
 
     counts: Mapping[str, int]
     names: Sequence[str]
-
-
-def id_key(text: str) -> str:
-    """What all spellings of an id share: 8, 8.0 and 008; Soho and SOHO."""
-    text = folded(text)
-    number = re.fullmatch(r"0*(\d+?)(?:[.,](\d*?)0*)?", text)
-    return ".".join(filter(None, number.groups())) if number else text
 
 
 def regions_of_zones(zones: ZoneUse) -> Regions:

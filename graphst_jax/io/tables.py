@@ -6,6 +6,7 @@ import glob
 import itertools
 import json
 import os
+import re
 import statistics
 import tempfile
 import unicodedata
@@ -78,6 +79,25 @@ class Table:
                 )
                 yield [_unmasked(array) for array in batch.fetchnumpy().values()]
 
+    def arrays(self, select: Sequence[str]) -> list[np.ndarray]:
+        """The `select` expressions over all rows, in the table's order; NULL as in `batches`."""
+        named = ", ".join(f"{sql} AS v{index}" for index, sql in enumerate(select))
+        with _reading(self.name):
+            fetched = self.connection.sql(f"SELECT {named} FROM {self.view}").fetchnumpy()
+        return [_unmasked(array) for array in fetched.values()]
+
+    def with_header_as_row(self) -> "Table":
+        """The table of a file that turns out to have no header, its columns called 0, 1, ..."""
+        first = ", ".join(
+            f"{duckdb.ConstantExpression(name)} AS c{index}"
+            for index, name in enumerate(self.columns)
+        )
+        view = f"{self.view}_whole"
+        self.connection.execute(f"CREATE VIEW {view} AS SELECT {first} UNION ALL FROM {self.view}")
+        return dataclasses.replace(
+            self, columns=tuple(map(str, range(len(self.columns)))), view=view
+        )
+
     def names(self, columns: Sequence[int]) -> str:
         return ", ".join(repr(self.columns[column]) for column in columns)
 
@@ -115,15 +135,15 @@ class Tables:
         """The tables of a source, a glob pattern or a list of them; each file once."""
         found: dict[object, Source] = {}
         for source in sources if isinstance(sources, list | tuple) else [sources]:
-            if _is_path(source):
+            if is_path(source):
                 found |= {path.resolve(): path for path in _matches(source, flag)}
             else:
                 found[id(source)] = source
         return [self.open(source, flag) for source in found.values()]
 
-    def open(self, source: Source, flag: str) -> Table:
+    def open(self, source: Source, flag: str, *, name: str | None = None) -> Table:
         """One table without its blank rows. `flag` is what the user called it."""
-        name = str(source) if _is_path(source) else f"the {flag} table"
+        name = name or (str(source) if is_path(source) else f"the {flag} table")
         view = f"t{next(self._numbers)}"
         with _reading(name):
             relation, columns, crs = self._relation(source, flag, f"{view}_source")
@@ -143,8 +163,8 @@ class Tables:
         self, source: Source, flag: str, name: str
     ) -> tuple[duckdb.DuckDBPyRelation, list[str], Any]:
         crs = None
-        if _is_path(source):
-            path = _existing_file(source, flag)
+        if is_path(source):
+            path = existing_file(source, flag)
             suffix = path.suffix.lower()
             if suffix in _NOT_TABLES:
                 raise InputError(
@@ -194,7 +214,14 @@ def folded(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
-def _existing_file(source: str | os.PathLike[str], flag: str) -> Path:
+def id_key(text: str) -> str:
+    """What all spellings of an id share: 8, 8.0 and 008; Soho and SOHO."""
+    text = folded(text)
+    number = re.fullmatch(r"0*(\d+?)(?:[.,](\d*?)0*)?", text)
+    return ".".join(filter(None, number.groups())) if number else text
+
+
+def existing_file(source: str | os.PathLike[str], flag: str) -> Path:
     path = Path(source).expanduser()
     if not path.is_file():
         problem = "is a folder, not a file" if path.is_dir() else "does not exist"
@@ -205,7 +232,7 @@ def _existing_file(source: str | os.PathLike[str], flag: str) -> Path:
 def _matches(pattern: Source, flag: str) -> list[Path]:
     path = Path(pattern).expanduser()
     if path.exists() or not glob.has_magic(str(path)):
-        return [_existing_file(path, flag)]
+        return [existing_file(path, flag)]
     if found := sorted(glob.glob(str(path), recursive=True)):  # noqa: PTH207
         return [Path(name) for name in found]
     raise InputError(f"--{flag}: no file matches {pattern}. Check the pattern.")
@@ -257,7 +284,7 @@ def _plain_frame(frame: Source) -> Source:
     return frame if frame.index.name in (None, *frame.columns) else frame.reset_index()
 
 
-def _is_path(source: Source) -> bool:
+def is_path(source: Source) -> bool:
     return isinstance(source, str | os.PathLike)
 
 

@@ -1,6 +1,7 @@
 """When a trip starts or ends, as local clock time."""
 
 import dataclasses
+import re
 
 from graphst_jax.errors import InputError
 from graphst_jax.io import columns
@@ -50,6 +51,26 @@ def find_times(table: Table, options: ReadOptions) -> tuple[Time | None, Time | 
     return first, second
 
 
+def looks_dated(cell: object, kind: str) -> bool:
+    """Whether a cell of DuckDB type `kind` is a date, a month or a time of day."""
+    written = (
+        r"\d{1,4}[-/.]\w+[-/.]\d{2,4}\b.*|\d{4}-\d\d|\d\d?:\d\d.*|.*\b[A-Za-z]{3,9}\b.* \d{4}\b.*"
+    )
+    is_grouped = re.fullmatch(r"\d{1,3}(\.\d{3})+(,\d+)?", str(cell).strip())
+    is_written = re.fullmatch(written, str(cell).strip()) and not is_grouped
+    return kind.startswith(("TIME", "DATE")) or bool(is_written)
+
+
+def precise_seconds(table: Table, found: tuple[int, ...], order: str) -> str:
+    """SQL for a time to a fraction of a second. A month such as 2024-03 is its first day."""
+    seconds, text = _seconds(table, found, order), table.text(found[-1])
+    if table.types[found[-1]].startswith("TIMESTAMP") and len(found) == 1:
+        return seconds
+    fraction = rf"try_cast('0.' || regexp_extract({text}, ':\d\d:\d\d[.,](\d+)', 1) AS DOUBLE)"
+    month = f"epoch(try_strptime({text}, ['%Y-%m', '%Y/%m', '%m/%Y', '%b %Y', '%B %Y']))"
+    return f"coalesce({seconds} + coalesce({fraction}, 0), {month})"
+
+
 def _find(table: Table, end: str, chosen: str | None, flag: str) -> tuple[int, ...]:
     """The time columns of a trip's `end`, "origin" or "destination"."""
     if chosen is not None:
@@ -81,16 +102,16 @@ def _columns(table: Table, end: set[str], flag: str) -> tuple[int, ...]:
     # `hour` and the like are often derived from a full timestamp that is there too.
     clocks = [c for c in clocks if "hour" not in columns.words(table.columns[c])] or clocks
     clock = columns.only(table, clocks, "the time", flag)
-    if clock is not None and _has_date(table, clock):
+    if clock is not None and has_date(table, clock):
         return (clock,)
     dates = columns.find(table, end | {"date"}, strict=not end)
     if clock is not None and not dates:
         dates = columns.find(table, {"date"}, strict=True)
-    date = columns.only(table, [c for c in dates if _has_date(table, c)], "the date", flag)
+    date = columns.only(table, [c for c in dates if has_date(table, c)], "the date", flag)
     return tuple(column for column in (date, clock) if column is not None)
 
 
-def _has_date(table: Table, column: int) -> bool:
+def has_date(table: Table, column: int) -> bool:
     """Whether the first values say more than a time of day."""
     clock_only = rf"regexp_full_match({table.text(column)}, '{_CLOCK}\.?|\d{{1,2}}([.,]\d+)?')"
     return any(only is False for (only,) in table.rows(clock_only, "LIMIT 100"))

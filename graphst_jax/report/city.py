@@ -1,11 +1,8 @@
 """A city's report: one HTML file that works offline."""
 
-import base64
-import io
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import jinja2
 import numpy as np
 import shapely
 from matplotlib import colormaps
@@ -16,6 +13,7 @@ from matplotlib.path import Path
 from sklearn.cluster import KMeans
 
 from graphst_jax.city.city import City
+from graphst_jax.report.page import png, render
 
 _CLUSTERS = 6
 _LISTED_IDS = 12
@@ -38,11 +36,11 @@ def city_report(
         }
         for cluster in range(count)
     ]
-    environment = jinja2.Environment(loader=jinja2.PackageLoader(__package__), autoescape=True)
-    return environment.get_template("city.html").render(
+    return render(
+        "city.html",
         city=city,
-        map=_png(_map(city, embeddings, colours[labels])),
-        curves=_png(_curves(metrics)) if metrics else None,
+        map=png(_map(city, embeddings, colours[labels])),
+        metrics=metrics,
         clusters=clusters,
         listed=_LISTED_IDS,
         settings=settings,
@@ -73,22 +71,3 @@ def _leading_plane(centred: np.ndarray) -> np.ndarray:
 def _outline(polygon: shapely.Geometry) -> Path:
     rings = shapely.get_rings(shapely.get_parts(polygon))
     return Path.make_compound_path(*(Path(shapely.get_coordinates(r), closed=True) for r in rings))
-
-
-def _curves(metrics: Sequence[Mapping[str, float]]) -> Figure:
-    names = [name for name in metrics[0] if name != "step"]
-    rows = -(-len(names) // 3)
-    figure = Figure(figsize=(10, 2.3 * rows), layout="constrained")
-    for position, name in enumerate(names, 1):
-        axes = figure.add_subplot(rows, 3, position)
-        axes.plot([line["step"] for line in metrics], [line[name] for line in metrics], lw=1)
-        axes.set_title(name, parse_math=False)
-        axes.set_xlabel("step")
-        axes.spines[["top", "right"]].set_visible(False)
-    return figure
-
-
-def _png(figure: Figure) -> str:
-    buffer = io.BytesIO()
-    figure.savefig(buffer, format="png", dpi=130)
-    return "data:image/png;base64," + base64.b64encode(buffer.getvalue()).decode()

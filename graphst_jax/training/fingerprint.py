@@ -14,6 +14,8 @@ import jax
 import numpy as np
 from scipy import sparse
 
+from graphst_jax.training.objective import Objective
+
 _LIBRARY = __name__.partition(".")[0]
 _INSTALLED = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
 
@@ -28,6 +30,14 @@ def fingerprint(value: Any) -> str:
     for piece in _pieces(value, set()):
         digest.update(hashlib.sha256(piece.encode() if isinstance(piece, str) else piece).digest())
     return digest.hexdigest()[:16]
+
+
+def describe(function: Any) -> dict[str, str]:
+    return {"function": name_of(function), "fingerprint": fingerprint(function)}
+
+
+def describe_terms(objective: Objective) -> dict[str, dict[str, Any]]:
+    return {name: {"weight": t.weight, **describe(t.function)} for name, t in objective.items()}
 
 
 def name_of(function: Any) -> str:

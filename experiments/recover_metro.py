@@ -1,0 +1,6 @@
+"""`graphst recover`, run from a checkout: python experiments/recover_metro.py --help"""
+
+from graphst_jax.cli import command, recover
+
+if __name__ == "__main__":
+    command.run(recover.COMMAND)

@@ -1,0 +1,58 @@
+"""Where a graph's nodes go on a page, and which of its links are right."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse import csgraph, linalg
+from scipy.spatial import distance
+
+COLOURS = {"learned": "#3b6ea5", "correct": "#2a9d6f", "missed": "#e09f1f", "false": "#d1344b"}
+
+_ROUNDS = 300
+_MOST_WORK = 3e8  # pairs × rounds
+
+
+class Link(NamedTuple):
+    source: int
+    target: int
+    kind: str
+
+
+def links(weights: np.ndarray, truth: np.ndarray | None) -> list[Link]:
+    """Each learned or true link with its kind, a key of `COLOURS`. Errors come last, so on top."""
+    found = weights != 0
+    kinds = {"learned": found}
+    if truth is not None:
+        real = truth != 0
+        kinds = {"correct": found & real, "missed": real & ~found, "false": found & ~real}
+    return [
+        Link(source, target, kind)
+        for kind, mask in kinds.items()
+        for source, target in np.argwhere(mask).tolist()
+        if source != target
+    ]
+
+
+def layout(joined: np.ndarray) -> np.ndarray:
+    """(nodes, 2) positions whose distances follow those along the links of `joined`.
+
+    Stress majorisation, in which near pairs count most, from classical scaling.
+    """
+    hops = csgraph.shortest_path(sparse.csr_array(joined), directed=False, unweighted=True)
+    apart = np.isinf(hops)
+    hops[apart] = hops[~apart].max() / 2 + np.sqrt(len(hops)) / 2
+    squares = hops**2
+    centred = squares.mean(axis=0) + squares.mean(axis=1)[:, None] - squares.mean() - squares
+    rng = np.random.default_rng(0)
+    points = 0.3 * rng.normal(size=(len(hops), 2))  # twins would never part
+    if len(hops) > 3:
+        sizes, axes = linalg.eigsh(centred / 2, 2, which="LA", v0=points[:, 0])
+        points += axes[:, ::-1] * np.sqrt(np.abs(sizes[::-1]))
+    pull = np.divide(1, squares, out=np.zeros_like(hops), where=hops > 0)
+    reach, total = pull * hops, pull.sum(axis=1, keepdims=True)
+    for _ in range(int(min(_ROUNDS, _MOST_WORK / hops.size))):
+        push = reach / distance.cdist(points, points).clip(1e-9)
+        goal = (pull @ points + push.sum(axis=1, keepdims=True) * points - push @ points) / total
+        points += 0.8 * (goal - points)
+    return points

@@ -1,0 +1,1 @@
+"""Metro recovery: networks, their simulated traffic, and learners of the graph behind series."""

@@ -1,0 +1,1 @@
+"""The default learner: propose terms from moments, confirm them on the rows, keep the reliable."""

@@ -1,0 +1,61 @@
+"""A learned graph against the true one. No learner imports this."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+
+class Match(NamedTuple):
+    """Counts of ordered pairs of different nodes."""
+
+    correct: int
+    missed: int
+    false: int
+
+    @classmethod
+    def of(cls, weights: np.ndarray, truth: np.ndarray) -> "Match":
+        found, real = _pairs(weights) != 0, _pairs(truth) != 0
+        return cls(*(int(np.sum(m)) for m in (found & real, real & ~found, found & ~real)))
+
+    @property
+    def precision(self) -> float:
+        """0 if no edge was selected."""
+        return self.correct / max(1, self.correct + self.false)
+
+    @property
+    def recall(self) -> float:
+        return self.correct / max(1, self.correct + self.missed)
+
+    @property
+    def f1(self) -> float:
+        return 2 * self.correct / max(1, 2 * self.correct + self.missed + self.false)
+
+
+def average_precision(scores: np.ndarray, truth: np.ndarray) -> float:
+    from sklearn.metrics import average_precision_score  # slow to import
+
+    return float(average_precision_score(_pairs(truth) != 0, _pairs(scores)))
+
+
+def undirected(matrix: np.ndarray) -> np.ndarray:
+    return np.maximum(matrix, matrix.T)
+
+
+def compare(weights: np.ndarray, scores: np.ndarray, truth: np.ndarray) -> dict[str, dict]:
+    """Precision, recall, F1 and average precision, with direction and without it."""
+
+    def figures(found: np.ndarray, scores: np.ndarray, real: np.ndarray) -> dict[str, float]:
+        match = Match.of(found, real)
+        return {
+            "precision": match.precision,
+            "recall": match.recall,
+            "f1": match.f1,
+            "average_precision": average_precision(scores, real),
+        }
+
+    matrices = (weights != 0, scores, truth != 0)
+    return {"directed": figures(*matrices), "undirected": figures(*map(undirected, matrices))}
+
+
+def _pairs(matrix: np.ndarray) -> np.ndarray:
+    return np.asarray(matrix)[~np.eye(len(matrix), dtype=bool)]
