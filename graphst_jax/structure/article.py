@@ -101,9 +101,10 @@ class ArticleLearner:
             return NodeEmbeddings(self.nodes, self.config.width)
         return FreeMatrix(self.nodes)
 
-    def trainer(self, optimizer: optax.GradientTransformation | None = None) -> Trainer:
+    def trainer(self) -> Trainer:
         rate = optax.cosine_decay_schedule(self.config.learning_rate, max(1, self.config.steps))
-        return Trainer(self.losses, self.objective, optimizer or optax.adam(rate))
+        # A short memory, since the first gradients are far larger than the later ones.
+        return Trainer(self.losses, self.objective, optax.adam(rate, b2=0.99))
 
     def init(self, key: jax.Array, pairs: StepPairs, start: jax.Array | None = None) -> Params:
         """Random weights, or those of the (sources, targets) graph `start`."""

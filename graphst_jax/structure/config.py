@@ -44,7 +44,7 @@ class RecoveryConfig(Settings):
     )
     steps: int = setting(3000, "matrix, embedding: training steps.", low=0)
     batch: int = setting(256, "matrix, embedding: step pairs per training step.", low=1, high=65536)
-    learning_rate: float = setting(0.01, "matrix, embedding: Adam's first rate.", low=0)
+    learning_rate: float = setting(0.05, "matrix, embedding: Adam's first rate.", low=0)
 
     def unused(self) -> list[str]:
         """The settings that were changed although the method does not read them."""

@@ -37,6 +37,14 @@ def average_precision(scores: np.ndarray, truth: np.ndarray) -> float:
     return float(average_precision_score(_pairs(truth) != 0, _pairs(scores)))
 
 
+def best_f1(scores: np.ndarray, truth: np.ndarray) -> float:
+    """F1 at the threshold that someone who knew the truth would choose; for rivals only."""
+    order = np.argsort(-_pairs(scores))
+    correct = np.cumsum(_pairs(truth)[order] != 0)
+    last_of_ties = np.diff(_pairs(scores)[order], append=-np.inf) != 0
+    return float((2 * correct / (np.arange(1, len(order) + 1) + correct[-1]))[last_of_ties].max())
+
+
 def undirected(matrix: np.ndarray) -> np.ndarray:
     return np.maximum(matrix, matrix.T)
 

@@ -12,6 +12,7 @@ import numpy as np
 from graphst_jax.structure.discovery.panel import ROUNDING, Panel
 from graphst_jax.structure.discovery.screening import Terms
 
+_HARMLESS_REPETITION = 1.25  # how far chance takes the long-run variance above the plain one
 _ROWS_PER_TERM = 10
 _LEAST_ROW_SHARE = 0.1
 
@@ -93,7 +94,7 @@ def _regress(
     least_noise: float,
     coefficients: np.ndarray | None,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
-    """Gram, cross, whitener and noise of the regression on (terms, places) `past`."""
+    """Gram, cross, whitener and noise of the regression on (terms, places) `past`; spoils it."""
     count, kept = max(1, int(np.count_nonzero(rows))), rows.astype(np.float32)
     past *= kept
     target = target * kept
@@ -110,13 +111,16 @@ def _regress(
     pulls = unmix.astype(np.float32) @ past
     leverage = np.einsum("kt,kt->t", pulls, pulls) / count
     pulls *= residual / np.maximum(1 - leverage, 1e-3)
-    serial = pulls[:, 1:] @ pulls[:, :-1].T
-    covariance = (pulls @ pulls.T + serial + serial.T) / count
-    covariance = covariance + count * ROUNDING**2 * (unmix @ unmix.T)
+    # Noise on a reading is in two consecutive residuals, so a row also counts with the last.
+    np.multiply(pulls, 0.5, out=past)
+    past[:, 1:] += pulls[:, :-1]
+    half = pulls @ past.T / count
+    covariance = half + half.T + count * ROUNDING**2 * (unmix @ unmix.T)
     # The robust estimate is itself noisy, so it may widen the textbook error but not narrow it.
-    textbook = float(residual @ residual) / max(1, count - len(past))
-    persistence = float(residual[1:] @ residual[:-1]) / max(float(residual @ residual), 1e-30)
-    textbook *= max(1, 0.8 * (1 + persistence) / max(1 - persistence, 1e-6))
+    squares = max(float(residual @ residual), 1e-30)
+    persistence = float(residual[1:] @ residual[:-1]) / squares
+    repetition = (1 + persistence) / max(1 - persistence, 1e-6) / _HARMLESS_REPETITION
+    textbook = squares / max(1, count - len(past)) * max(1, repetition)
     errors, axes = np.linalg.eigh(covariance)
     whitener = (axes * np.sqrt(count / np.maximum(errors, max(textbook, least_noise)))).T @ unmix
     return gram, cross, whitener, noise

@@ -5,6 +5,7 @@ from scipy import special
 
 _LONE_ERROR = 1e-4  # false links expected when no others lie near the cutoff
 _MARGINAL_ERROR = 0.03  # and for each link that does, beyond the first
+_ENOUGH = 100_000
 _NEAR = 1.6
 _TRUSTED_PAIRS = 50
 _QUIET = 0.3  # the share of the pairs that sets the spread
@@ -37,6 +38,7 @@ def against_the_crowd(z: np.ndarray) -> tuple[float, float]:
     if not z.size:
         return 0.0, 1.0
     trust = z.size**2 / (z.size**2 + _TRUSTED_PAIRS**2)
+    z = z[:: 1 + z.size // _ENOUGH]
     centre = np.median(z)
     spread = np.quantile(np.abs(z - centre), _QUIET) / special.ndtri((1 + _QUIET) / 2)
     return float(trust * centre), float(max(1, spread) ** trust)
