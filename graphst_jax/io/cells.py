@@ -1,6 +1,5 @@
-"""Many columns of a table as one matrix of numbers."""
+"""Many columns of a table as one matrix of numbers, however people wrote them."""
 
-import dataclasses
 from collections.abc import Sequence
 
 import numpy as np
@@ -8,87 +7,76 @@ import numpy as np
 from graphst_jax.errors import InputError
 from graphst_jax.io.tables import Table
 
-_GAPS = [
-    "na",
-    "n/a",
-    "nan",
-    "null",
-    "none",
-    "missing",
-    "-",
-    "--",
-    ".",
-    "?",
-    "#n/a",
-    "<na>",
-    "\u2013",
-    "\u2014",
-]
-_CELLS_AT_ONCE = 200
-_SPACES = " '\u00a0\u202f\u2009\u2019"
+_GAPS = "|".join(["na", "#?n/a", "nan", "null", "none", "missing", "<na>", "[-.?\u2013\u2014]+"])
+_SPACES = " ''\u00a0\u202f\u2009\u2019"
+_COLUMNS_AT_ONCE = 250
 
 
 def read_numbers(table: Table, columns: Sequence[int], advice: str) -> np.ndarray:
     """(rows, columns), NaN in gaps. Any other text is an error, which ends in `advice`."""
     ((rows,),) = table.rows("count(*)")
     values = np.empty((rows, len(columns)))
-    for start in range(0, len(columns), _CELLS_AT_ONCE):
-        group = columns[start : start + _CELLS_AT_ONCE]
-        plain = [f"try_cast(c{column} AS DOUBLE)" for column in group]
-        for position, array in enumerate(table.arrays(plain), start):
-            values[:, position] = array
-    # Most files hold plain numbers only. A column with a gap may hold something else, and so
-    # may one whose values all look like 1.234 or 987.
-    for position in np.flatnonzero(np.isnan(values).any(axis=0) | _may_be_grouped(values)).tolist():
-        values[:, position] = _Written(table, columns[position]).numbers(advice)
+    for start in range(0, len(columns), _COLUMNS_AT_ONCE):
+        group = np.array(columns[start : start + _COLUMNS_AT_ONCE])
+        block = np.column_stack(table.arrays([_plain(table, column) for column in group]))
+        # Most columns hold plain numbers and empty cells only, and need no slower look.
+        (filled,) = table.rows(", ".join(f"count(c{column})" for column in group))
+        unsure = (np.isfinite(block).sum(axis=0) < filled) | _may_be_grouped(block)
+        unsure &= [table.types[column] not in ("DOUBLE", "FLOAT") for column in group]
+        if unsure.any():
+            block[:, unsure] = _written(table, group[unsure].tolist(), advice)
+        values[:, start : start + len(group)] = block
     return values
 
 
+def _plain(table: Table, column: int) -> str:
+    is_text = table.types[column].startswith(("VARCHAR", "ENUM"))
+    return f"try_cast(c{column}{'::VARCHAR' * is_text} AS DOUBLE)"
+
+
 def _may_be_grouped(values: np.ndarray) -> np.ndarray:
-    top = np.abs(values[:1000])
-    fractional = values != np.floor(values)
-    thousandths = np.isclose(top * 1000, np.round(top * 1000), rtol=1e-12, atol=0)
-    return (
-        (thousandths & (top < 1000)).all(axis=0) & fractional.any(axis=0) & ~fractional.all(axis=0)
+    """Whether each column could be whole numbers such as 987 and 1.234."""
+    top = np.nan_to_num(values[:1000], posinf=0, neginf=0) * 1000
+    thousandths = np.isclose(top, np.round(top), rtol=1e-12, atol=0) & (np.abs(top) < 1e6)
+    whole, fractional = values == np.floor(values), values > np.floor(values)
+    small = (fractional & (np.abs(values) < 1)).any(axis=0)
+    return thousandths.all(axis=0) & whole.any(axis=0) & fractional.any(axis=0) & ~small
+
+
+def _written(table: Table, columns: list[int], advice: str) -> np.ndarray:
+    texts = [
+        f"CASE WHEN NOT regexp_full_match({text}, '(?i){_GAPS}') THEN {text} END"
+        for text in map(table.text, columns)
+    ]
+    (marks,) = table.rows(", ".join(map(_thousands_mark, texts)))
+    numbers = table.arrays(
+        [
+            f"try_cast(translate({text}, '\u2212{',' * (mark != ',')}{mark}{_SPACES}', "
+            f"'-{'.' * (mark != ',')}') AS DOUBLE)"
+            for text, mark in zip(texts, marks, strict=True)
+        ]
     )
-
-
-@dataclasses.dataclass(frozen=True)
-class _Written:
-    """A column of numbers as people write them."""
-
-    table: Table
-    column: int
-
-    @property
-    def text(self) -> str:
-        text = self.table.text(self.column)
-        return f"CASE WHEN NOT list_contains({_GAPS}, lower({text})) THEN {text} END"
-
-    def numbers(self, advice: str) -> np.ndarray:
-        if self.table.types[self.column] in ("DOUBLE", "FLOAT"):
-            return self.table.arrays([f"c{self.column}"])[0]
-        dropped = (_SPACES + self._thousands()).replace("'", "''")
-        bare = f"translate({self.text}, '\u2212{dropped}', '-')"
-        number = f"try_cast(replace({bare}, ',', '.') AS DOUBLE)"
-        numbers, filled = self.table.arrays([number, f"({self.text} IS NOT NULL)::INT"])
-        if len(wrong := np.flatnonzero(np.isnan(numbers) & (filled > 0))):
-            ((cell,),) = self.table.rows(self.text, f"LIMIT 1 OFFSET {wrong[0]}")
+    (filled,) = table.rows(", ".join(f"count({text})" for text in texts))
+    for column, text, found, count in zip(columns, texts, numbers, filled, strict=True):
+        if np.sum(~np.isnan(found)) < count:
+            (cells,) = table.arrays([text])
+            row = next(row for row, cell in enumerate(cells) if cell and np.isnan(found[row]))
             raise InputError(
-                f"{self.table.name}: column {self.table.names([self.column])} holds "
-                f"{cell[:40]!r} in data row {wrong[0] + 1:,}, which is not a number. {advice}"
+                f"{table.name}: column {table.names([column])} holds {cells[row][:40]!r} in data "
+                f"row {row + 1:,}, which is not a number. {advice}"
             )
-        return numbers
+    return np.column_stack(numbers)
 
-    def _thousands(self) -> str:
-        """The mark that groups thousands: always before three digits, and not in every cell."""
-        for mark, other in (",.", ".,"):
-            grouped = rf"[-+]?([1-9]\d{{0,2}}([{mark}]\d{{3}})*|0)([{other}]\d+)?"
-            ((fits, marked, alone),) = self.table.rows(
-                f"bool_and(regexp_full_match({self.text}, '{grouped}')),"
-                f"bool_or(contains({self.text}, '{mark}')),"
-                rf"bool_and(regexp_full_match({self.text}, '[-+]?\d+[{mark}]\d+'))"
-            )
-            if fits and marked and not alone:
-                return mark
-        return ""
+
+def _thousands_mark(text: str) -> str:
+    """SQL for the mark that groups thousands: always before three digits, and not in each cell."""
+
+    def groups(mark: str, other: str) -> str:
+        grouped = rf"[-+]?([1-9]\d{{0,2}}([{mark}]\d{{3}})*|0)([{other}]\d+)?"
+        return (
+            f"WHEN bool_and(regexp_full_match({text}, '{grouped}')) "
+            f"AND bool_or(contains({text}, '{mark}')) "
+            rf"AND NOT bool_and(regexp_full_match({text}, '[-+]?\d+[{mark}]\d+')) THEN '{mark}'"
+        )
+
+    return f"CASE {groups(',', '.')} {groups('.', ',')} ELSE '' END"

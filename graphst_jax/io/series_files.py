@@ -27,8 +27,19 @@ def read_series(source: Source, **options: Any) -> Series:
     settings = SeriesOptions().replace(**options)
     if is_path(source) and Path(source).suffix.lower() == ".npy":
         return _named(str(source), Series.from_array, open_array(existing_file(source, "series")))
+    if hasattr(source, "index") and not is_path(source):
+        source = _with_index_as_columns(source)
     with Tables(settings.encoding) as tables:
         return _from_table(tables.open(source, "series"), settings)
+
+
+def _with_index_as_columns(frame: Source) -> Source:
+    """A data frame's times are usually its index, with or without a name."""
+    if hasattr(frame.index, "to_timestamp"):
+        frame = frame.to_timestamp()
+    if frame.index.name is None and frame.index.dtype.kind == "M":
+        frame = frame.rename_axis("time")
+    return frame.reset_index() if any(frame.index.names) else frame
 
 
 def _from_table(table: Table, options: SeriesOptions) -> Series:
@@ -37,12 +48,12 @@ def _from_table(table: Table, options: SeriesOptions) -> Series:
         table = table.with_header_as_row()
         notes.append("The first row holds numbers, not names, so the nodes are called 0, 1, ...")
     ((rows,),) = table.rows("count(*)")
-    check_size(rows, len(table.columns) - 3)  # before anything slow; exact once the nodes are known
 
     episode = _episode_column(table, options.episode_column)
     time = find_time_columns(table, options.time_column, episode)
     nodes = [c for c, name in enumerate(table.columns) if c not in (episode, *time)]
     nodes = [c for c in nodes if not _is_padding(table, c)]
+    _named(table.name, check_size, rows, len(nodes))
     timeline = read_timeline(table, time, episode, options.date_order)
     values = read_numbers(table, nodes, _ADVICE)
     timeline = timeline.without_repeats(values)
@@ -53,7 +64,7 @@ def _from_table(table: Table, options: SeriesOptions) -> Series:
     return dataclasses.replace(series, notes=(*notes, *timeline.notes))
 
 
-def _named(name: str, build: Any, *arguments: Any) -> Series:
+def _named(name: str, build: Any, *arguments: Any) -> Any:
     try:
         return build(*arguments)
     except InputError as error:
@@ -71,7 +82,7 @@ def _lacks_header(table: Table) -> bool:
 def _episode_column(table: Table, chosen: str | None) -> int | None:
     if chosen is not None:
         return None if chosen == "none" else columns.named(table, chosen, "episode_column")[0]
-    found = columns.find(table, {"episode"}, {"id", "serial", "name"}, strict=True)
+    found = columns.find(table, {"episode"}, {"episode", "id", "serial", "name"}, strict=True)
     return columns.only(table, found, "the episode", "episode_column")
 
 

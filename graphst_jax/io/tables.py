@@ -18,6 +18,7 @@ import duckdb
 import numpy as np
 
 from graphst_jax.errors import InputError
+from graphst_jax.structure.series import MAX_NODES
 
 Source = Any
 """A path, or a pandas or GeoPandas data frame."""
@@ -27,6 +28,9 @@ _GEOMETRY_FILES = {".geojson", ".json", ".shp", ".gpkg", ".fgb", ".kml"}
 _NOT_TABLES = {".xls", ".xlsx", ".zip", ".npy", ".npz", ".pkl", ".pickle"}
 _HEADER_SEARCH_ROWS = 200
 _BATCH_ROWS = 1_000_000
+_ALL_ROWS = 2**61
+_WIDE = 200
+_MAX_COLUMNS = MAX_NODES + 4  # with an index, an episode, a date and a time
 
 
 @dataclasses.dataclass(frozen=True)
@@ -148,11 +152,7 @@ class Tables:
         with _reading(name):
             relation, columns, crs = self._relation(source, flag, f"{view}_source")
             renamed = relation.project(", ".join(f"#{i + 1} AS c{i}" for i in range(len(columns))))
-            filled = " OR ".join(
-                f"trim(c{i}) <> ''" if str(kind) == "VARCHAR" else f"c{i} IS NOT NULL"
-                for i, kind in enumerate(renamed.types)
-            )
-            renamed.filter(filled).create_view(view)
+            renamed.create_view(view)
         types = tuple(map(str, renamed.types))
         table = Table(name, tuple(columns), types, crs, view, self._connection)
         if not table.rows("1", "LIMIT 1"):
@@ -180,33 +180,39 @@ class Tables:
         else:
             source = _plain_frame(source)
         relation = self._connection.register(name, source).table(name)
-        return relation, relation.columns, crs
+        return _without_blank_rows(relation), relation.columns, crs
 
     def _parquet(self, path: Path) -> tuple[duckdb.DuckDBPyRelation, list[str], Any]:
         relation = self._connection.read_parquet(_literal(path), hive_partitioning=False)
+        _check_width(path, relation)
         query = "SELECT decode(value) FROM parquet_kv_metadata(?) WHERE key = 'geo'"
         crs = None
         for (text,) in self._connection.execute(query, [_literal(path)]).fetchall():
             geo = json.loads(text)
             crs = geo["columns"][geo["primary_column"]].get("crs")
-        return relation, relation.columns, crs
+        return _without_blank_rows(relation), relation.columns, crs
 
     def _csv(self, path: Path, name: str) -> tuple[duckdb.DuckDBPyRelation, list[str], Any]:
         # Padding keeps titles and ragged rows from misleading DuckDB about the separator.
+        # Left to guess the quote, it takes a leading apostrophe for one, and loses rows.
         relation = self._connection.sql(
             f"""FROM read_csv(
                 {duckdb.ConstantExpression(_literal(path))},
                 encoding = {duckdb.ConstantExpression(self._encoding)},
                 header = false, all_varchar = true, null_padding = true, parallel = false,
-                strict_mode = false, comment = '', hive_partitioning = false
+                strict_mode = false, comment = '', quote = '"', hive_partitioning = false
             )"""
         )
+        _check_width(path, relation)
         top = relation.limit(_HEADER_SEARCH_ROWS).fetchall()
         at = _header_row(top)
         names = [(cell or "").strip() for cell in top[at]] if top else [""]
+        if len(names) > _WIDE:  # each column keeps its own blocks in memory, which cannot spill
+            self._connection.execute(f"SET memory_limit = '{1000 + len(names)}MB'")
         # Parsed once, since every question about the table would parse it again.
-        relation.filter(_quotes_are_closed(len(names))).to_table(name)
-        return self._connection.sql(f"FROM {name} WHERE rowid > {at}"), names, None
+        body = relation.filter(_quotes_are_closed(len(names))).limit(_ALL_ROWS, at + 1)
+        _without_blank_rows(body).to_table(name)
+        return self._connection.table(name), names, None
 
 
 def folded(text: str) -> str:
@@ -244,6 +250,23 @@ def _header_row(rows: list[tuple[str | None, ...]]) -> int:
     widths = [sum(row[1:]) for row in filled if any(row)]
     usual = statistics.median_high(widths) if widths else 0
     return next((i for i, row in enumerate(filled) if any(row) and sum(row[1:]) >= usual), 0)
+
+
+def _check_width(path: Path, relation: duckdb.DuckDBPyRelation) -> None:
+    if len(relation.columns) > _MAX_COLUMNS:
+        raise InputError(
+            f"{path} has {len(relation.columns):,} columns; the limit is {MAX_NODES:,} nodes. "
+            "A series has one column per node and one row per step: transpose it, or keep fewer."
+        )
+
+
+def _without_blank_rows(relation: duckdb.DuckDBPyRelation) -> duckdb.DuckDBPyRelation:
+    return relation.filter(
+        " OR ".join(
+            f"trim(#{i}) <> ''" if str(kind) == "VARCHAR" else f"#{i} IS NOT NULL"
+            for i, kind in enumerate(relation.types, 1)
+        )
+    )
 
 
 def _quotes_are_closed(columns: int) -> str:

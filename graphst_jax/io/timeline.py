@@ -140,7 +140,7 @@ def read_timeline(
     if not time:
         rows = np.argsort(episodes, stable=True)
         # A name that comes back after others starts an episode again, unless they take turns.
-        steps = rows if np.mean(np.diff(rows) == 1) > 0.5 else np.arange(len(rows))
+        steps = rows if 2 * np.sum(np.diff(rows) == 1) > len(rows) - 1 else np.arange(len(rows))
         return Timeline(
             table.name,
             rows,

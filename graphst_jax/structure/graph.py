@@ -48,5 +48,5 @@ class Model(Protocol):
 
     def graph(self) -> Graph: ...
 
-    def forecast(self, series: Series) -> np.ndarray:
-        """(steps, nodes): each row's forecast from the rows before it in its episode."""
+    def forecast(self, series: Series, first: int) -> np.ndarray:
+        """Each row from `first` on, from the rows before it in its episode."""

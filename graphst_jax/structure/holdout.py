@@ -18,7 +18,7 @@ def training_part(series: Series, holdout: float) -> Series | None:
     if (age := int(series.age[cut])) < series.steps - cut:
         cut -= age
     try:
-        part = series.head(cut)
+        part = series.rows(0, cut)
     except InputError:
         return None
     return part if part.usable().sum() >= 2 and _scored(series, cut).any() else None
@@ -29,10 +29,13 @@ def forecast_errors(model: Model, series: Series, cut: int) -> dict[str, dict[st
     scored = _scored(series, cut)
 
     def errors(forecast: np.ndarray) -> dict[str, float]:
-        misses = (forecast[cut:] - series.values[cut:])[scored].astype(float)
+        misses = (forecast - series.values[cut:])[scored].astype(float)
         return {"rmse": float(np.sqrt(np.mean(misses**2))), "mae": float(np.abs(misses).mean())}
 
-    return {"model": errors(model.forecast(series)), "persistence": errors(series.previous())}
+    return {
+        "model": errors(model.forecast(series, cut)),
+        "persistence": errors(series.previous(cut)),
+    }
 
 
 def _scored(series: Series, cut: int) -> np.ndarray:

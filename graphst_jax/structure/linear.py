@@ -33,8 +33,8 @@ class LinearModel:
     means: np.ndarray
     min_weight: float
 
-    def forecast(self, series: Series) -> np.ndarray:
-        return _filled(series.previous(), self.means) @ self.weights
+    def forecast(self, series: Series, first: int) -> np.ndarray:
+        return _filled(series.previous(first), self.means) @ self.weights
 
     def graph(self) -> Graph:
         scores = self.weights * ~np.eye(len(self.weights), dtype=bool)

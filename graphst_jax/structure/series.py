@@ -101,10 +101,10 @@ class Series:
         """(nodes,): whether there is anything to learn about each node."""
         return self.varies() & (self.step_pairs() >= LEAST_PAIRS)
 
-    def previous(self) -> np.ndarray:
-        """(steps, nodes): the reading a step earlier, NaN at the start of an episode."""
-        previous = np.roll(self.values, 1, axis=0)
-        previous[self.age == 0] = np.nan
+    def previous(self, first: int = 0) -> np.ndarray:
+        """For each row from `first` on, the reading a step earlier, or NaN after a break."""
+        previous = self.values[np.arange(first, self.steps) - 1]
+        previous[self.age[first:] == 0] = np.nan
         return previous
 
     def problems(self) -> list[str]:
@@ -119,9 +119,10 @@ class Series:
         }
         return [f"{kind}: {self.names(nodes)}." for kind, nodes in kinds.items() if nodes.any()]
 
-    def head(self, steps: int) -> Self:
+    def rows(self, start: int, stop: int | None) -> Self:
+        rows = slice(start, stop)
         return dataclasses.replace(
-            self, values=self.values[:steps], starts=self.starts[:steps], phase=self.phase[:steps]
+            self, values=self.values[rows], starts=self.starts[rows], phase=self.phase[rows]
         )
 
     def names(self, mask: np.ndarray) -> str:

@@ -13,6 +13,7 @@ from graphst_jax.structure.discovery.selection import Selection, select
 from graphst_jax.structure.graph import Edge, Graph
 from graphst_jax.structure.series import LEAST_PAIRS, Series
 
+_CONTEXT = 100  # rows before the first forecast, for its lags and to fill their gaps
 _LAGS, _LAGGED_TERMS = (3, 6), 1_800
 
 
@@ -46,14 +47,15 @@ class Discovery:
         terms, left_out = screen(panel, expected)
         return cls(series, scaling, panel, fit_dynamics(panel, terms), left_out, expected)
 
-    def forecast(self, series: Series) -> np.ndarray:
+    def forecast(self, series: Series, first: int) -> np.ndarray:
         """A node that was left out keeps its last reading."""
-        panel = Panel.of(series, self.scaling, self.panel.lags)
+        context = min(first, _CONTEXT)
+        series = series.rows(first - context, None)
+        panel = Panel.of(series, self.scaling, self.panel.lags, first - context)
         forecast = series.previous()
-        forecast[:, self.scaling.nodes] = self.scaling.restore(
-            series, self.model.predict(panel)[:, panel.places].T
-        )
-        return forecast
+        predicted = self.model.predict(panel)[:, panel.places].T
+        forecast[:, self.scaling.nodes] = self.scaling.restore(series, predicted)
+        return forecast[context:]
 
     def graph(self) -> Graph:
         surprises = self.model.surprises(self.panel)

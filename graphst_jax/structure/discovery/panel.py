@@ -2,11 +2,13 @@
 
 import dataclasses
 import functools
+from collections.abc import Iterator
 from typing import Self
 
 import numpy as np
 from scipy import sparse
 
+from graphst_jax.structure.discovery.partials import BLOCK, padded
 from graphst_jax.structure.series import Series
 
 CONTROLS = 2
@@ -95,7 +97,8 @@ class Panel:
     missing: np.ndarray
 
     @classmethod
-    def of(cls, series: Series, scaling: Scaling, lags: int) -> Self:
+    def of(cls, series: Series, scaling: Scaling, lags: int, first: int = 0) -> Self:
+        """`first` is the row of the whole series at which this one begins."""
         places = np.arange(series.steps) + lags * np.cumsum(series.age == 0)
         nodes, group = len(scaling.nodes), scaling.groups(series)
         values = np.zeros((nodes + CONTROLS, places[-1] + 1), np.float32)
@@ -105,7 +108,7 @@ class Panel:
             )
             values[rows[0] : rows[-1] + 1, places] = (centred / scaling.scales[rows]).T
         values[nodes, places] = 1
-        values[nodes + 1, places] = 2 * np.arange(series.steps) / scaling.steps - 1
+        values[nodes + 1, places] = 2 * (first + np.arange(series.steps)) / scaling.steps - 1
 
         filled, follows = np.zeros((2, values.shape[1]), bool)
         filled[places], follows[places] = True, series.age > 0
@@ -141,6 +144,14 @@ class Panel:
         if self.freedom < 1:  # gaps make the nodes' cycles disagree, by an error that repeats
             least += np.maximum(self.missing, self.missing.mean())[: self.nodes]
         return np.maximum(least, ROUNDING**2)
+
+    def blocks(self, lags: int) -> Iterator[np.ndarray]:
+        """The nodes at lags 0 to `lags`, one under another, over the steps that follow a step."""
+        steps = np.flatnonzero(self.follows)
+        for block in np.split(steps, range(BLOCK, len(steps), BLOCK)):
+            yield padded(
+                np.vstack([self.values[: self.nodes, block - lag] for lag in range(lags + 1)])
+            )
 
     def lagged(self, array: np.ndarray, nodes: np.ndarray, lags: np.ndarray) -> np.ndarray:
         """Rows of `values` or `observed`, each delayed by its lag, from place `self.lags` on."""

@@ -59,4 +59,4 @@ def _z_of_mean(values: np.ndarray) -> float:
 @jax.jit
 def _partial(rows: jax.Array) -> jax.Array:
     precision = partials.ridge_inverse(partials.product(rows, rows.T), max(1, rows.shape[1]))
-    return partials.partial_correlations(precision)
+    return -partials.correlations(precision)

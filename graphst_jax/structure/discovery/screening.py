@@ -69,10 +69,11 @@ def _assemble(
 ) -> tuple[jax.Array, ...]:
     # Moving both lags on by one only drops each episode's last product, so one long product
     # per difference of lags is enough.
-    lags, length = len(ends), values.shape[1]
-    block = {
-        (0, gap): product(values[:, gap:], values[:, : length - gap].T) for gap in range(lags + 1)
-    }
+    lags = len(ends)
+    long = jax.lax.map(
+        lambda gap: product(values, jnp.roll(values, gap, axis=1).T), jnp.arange(lags + 1)
+    )
+    block = {(0, gap): long[gap] for gap in range(lags + 1)}
     for early in range(1, lags + 1):
         for late in range(early, lags + 1):
             dropped = product(ends[early - 1], ends[late - 1].T)

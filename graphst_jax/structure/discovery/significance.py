@@ -42,3 +42,14 @@ def against_the_crowd(z: np.ndarray) -> tuple[float, float]:
     centre = np.median(z)
     spread = np.quantile(np.abs(z - centre), _QUIET) / special.ndtri((1 + _QUIET) / 2)
     return float(trust * centre), float(max(1, spread) ** trust)
+
+
+def calibrated(z: np.ndarray) -> np.ndarray:
+    """(lags, sources, targets) z-scores in units of the widest lag's spread, with no self-loops."""
+    others = ~np.eye(z.shape[1], dtype=bool)
+    return z * others / max(against_the_crowd(lag[others])[1] for lag in z)
+
+
+def agreed(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """The smaller of two z-scores of one sign, and zero where the signs differ."""
+    return np.sign(one) * np.clip(np.sign(one) * other, 0, np.abs(one))
