@@ -30,6 +30,10 @@ class Match(NamedTuple):
     def f1(self) -> float:
         return 2 * self.correct / max(1, 2 * self.correct + self.missed + self.false)
 
+    @property
+    def figures(self) -> dict[str, float]:
+        return {"precision": self.precision, "recall": self.recall, "f1": self.f1}
+
 
 def average_precision(scores: np.ndarray, truth: np.ndarray) -> float:
     from sklearn.metrics import average_precision_score  # slow to import
@@ -53,13 +57,7 @@ def compare(weights: np.ndarray, scores: np.ndarray, truth: np.ndarray) -> dict[
     """Precision, recall, F1 and average precision, with direction and without it."""
 
     def figures(found: np.ndarray, scores: np.ndarray, real: np.ndarray) -> dict[str, float]:
-        match = Match.of(found, real)
-        return {
-            "precision": match.precision,
-            "recall": match.recall,
-            "f1": match.f1,
-            "average_precision": average_precision(scores, real),
-        }
+        return Match.of(found, real).figures | {"average_precision": average_precision(scores, real)}
 
     matrices = (weights != 0, scores, truth != 0)
     return {"directed": figures(*matrices), "undirected": figures(*map(undirected, matrices))}

@@ -6,7 +6,7 @@ import functools
 import numpy as np
 
 from graphst_jax.structure.graph import Graph
-from graphst_jax.structure.metrics import compare
+from graphst_jax.structure.metrics import Match, compare
 from graphst_jax.structure.network import Network
 
 Figures = dict[str, dict[str, float]]
@@ -54,13 +54,13 @@ class Recovered:
 
     @functools.cached_property
     def accuracy(self) -> Figures | None:
-        """Precision, recall, F1 and average precision: "directed", "undirected", "stations"."""
+        """Precision, recall and F1 between nodes, "directed" and "undirected", and "stations"."""
         if self.truth is None:
             return None
         figures = compare(self.weights, self.scores, self.truth)
         if self.network:
             found, real = (self.network.by_station(np.abs(m)) for m in (self.weights, self.truth))
-            figures["stations"] = compare(found, found, real)["directed"]
+            figures["stations"] = Match.of(found, real).figures
         return figures
 
     @property
