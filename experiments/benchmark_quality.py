@@ -1,59 +1,80 @@
-"""Scores trained and untrained embeddings on the two benchmark cities, by the field's protocol.
+"""Scores embeddings on the two benchmark cities by the field's protocol, clean and damaged.
 
-GRAPHST_DATA=DIR python experiments/benchmark_quality.py [--preset=paper] [--seeds=5]
+GRAPHST_DATA=DIR python experiments/benchmark_quality.py [--rows=default,paper] [--rows=terms]
+
+A row named after a loss term is `restore` with that term beside it.
 """
 
-import logging
-import os
-import sys
+import dataclasses
+import functools
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 from absl import flags
+from city_study import DAMAGE, benchmarks, damaged, district_nmi, spread, study
 
 import graphst_jax as gst
-from graphst_jax.city.config import PRESETS
+from graphst_jax.city.losses import TERMS
 from graphst_jax.cli import command
-from graphst_jax.evaluation.benchmark import CHICAGO, MANHATTAN, TASKS, score_benchmark
+from graphst_jax.evaluation.benchmark import TASKS
+from graphst_jax.evaluation.controls import principal_components
 
-CITIES = {
-    "Manhattan": ("manhattan-180/hafusion", "manhattan-180/mh-180.geojson", MANHATTAN),
-    "Chicago": ("chicago-77", "chicago-77/community_areas.geojson", CHICAGO),
-}
+Embed = Callable[[gst.City, int], np.ndarray]
 
 
-def scores(data: Path, config: gst.Config) -> list[float]:
-    """R² on each city's tasks, from one embedding per city: the last step's."""
-    row = []
-    for arrays, polygons, protocol in CITIES.values():
-        city = gst.read_benchmark(data / "city" / arrays, regions=data / "city" / polygons)
-        embeddings = gst.pretrain(city, config).embeddings
-        row += score_benchmark(embeddings, data / "city" / arrays, protocol).values()
-    print(f"seed {config.seed}, {config.steps} steps: {np.mean(row):.3f}", file=sys.stderr)
-    return row
+def trained(city: gst.City, seed: int, preset: str = "default", **changes: object) -> np.ndarray:
+    return gst.pretrain(city, gst.Config.preset(preset), seed=seed, **changes).embeddings
+
+
+def only(*names: str) -> Embed:
+    return functools.partial(trained, losses={n: TERMS[n] if n in names else None for n in TERMS})
+
+
+def without_geometry(city: gst.City, seed: int) -> np.ndarray:
+    return trained(dataclasses.replace(city, coordinates=None, polygons=None), seed)
+
+
+ROWS: dict[str, Embed] = {
+    "default": trained,
+    "untrained": functools.partial(trained, steps=0),
+    "control": lambda city, _: principal_components(city),
+    "no-geometry": without_geometry,
+    "paper": functools.partial(trained, preset="paper"),
+    "paper-untrained": functools.partial(trained, preset="paper", steps=0),
+} | {name: only("restore", name) for name in TERMS}
 
 
 def define(values: flags.FlagValues) -> None:
-    data = os.environ.get("GRAPHST_DATA")
-    flags.DEFINE_string("data", data, "The folder of docs/data.md.", flag_values=values)
-    flags.DEFINE_enum("preset", "default", PRESETS, "The settings to score.", flag_values=values)
-    flags.DEFINE_integer("seeds", 5, "Runs, from --seed up.", lower_bound=1, flag_values=values)
-    command.define_settings(gst.Config, values)
+    rows = "default,untrained,control,no-geometry,paper"
+    flags.DEFINE_list("rows", rows, f"Of {', '.join(ROWS)}; or `terms`.", flag_values=values)
+    flags.DEFINE_integer("seed", 0, "The first seed and draw.", lower_bound=0, flag_values=values)
 
 
-def main(values: flags.FlagValues) -> None:
-    logging.disable(logging.INFO)
-    data = Path(command.required(values, "data"))
-    config = gst.Config.preset(values.preset, **command.given_settings(gst.Config, values))
-    seeds = range(config.seed, config.seed + values.seeds)
-    header = ["Encoder", *(f"{city} {task}" for city in CITIES for task in TASKS), "Mean"]
+def main(values: flags.FlagValues, data: Path) -> None:
+    names = list(TERMS) if values.rows == ["terms"] else values.rows
+    if unknown := set(names) - ROWS.keys():
+        raise gst.InputError(f"--rows: there is no {min(unknown)!r}; use {', '.join(ROWS)}.")
+    cities, seeds = benchmarks(data), range(values.seed, values.seed + values.seeds)
+    tasks = [f"{benchmark.name} {task}" for benchmark in cities for task in TASKS]
+    header = ["Embedding", *tasks, "Mean", "Cross-validated penalty", "Damaged", "District NMI"]
     print("|", " | ".join(header), "|\n|" + " --- |" * len(header))
-    for name, steps in (("untrained", 0), ("trained", config.steps)):
-        table = np.array([scores(data, config.replace(seed=seed, steps=steps)) for seed in seeds])
-        cells = " | ".join(f"{score:.2f}" for score in table.mean(axis=0))
-        mean = f"{table.mean():.3f} ± {table.mean(axis=1).std():.3f}"
-        print(f"| {values.preset}, {name} | {cells} | {mean} |")
+    for name in names:
+        figures = []
+        for seed in seeds:
+            clean = [ROWS[name](benchmark.city, seed) for benchmark in cities]
+            broken = [ROWS[name](damaged(b.city, DAMAGE, seed), seed) for b in cities]
+            fixed, chosen, harmed = (
+                np.ravel([b.r2(x, probe) for b, x in zip(cities, embeddings, strict=True)])
+                for embeddings, probe in ((clean, "ridge"), (clean, "ridge-cv"), (broken, "ridge"))
+            )
+            figures.append(
+                [*fixed, fixed.mean(), chosen.mean(), harmed.mean(), district_nmi(data, clean[0])]
+            )
+        by_task, means = np.split(np.transpose(figures), [len(tasks)])
+        cells = [name, *(f"{scores.mean():.3f}" for scores in by_task), *map(spread, means)]
+        print("|", " | ".join(cells), "|", flush=True)
 
 
 if __name__ == "__main__":
-    command.run(command.Command(__doc__, define, main))
+    command.run(study(__doc__, main, define))

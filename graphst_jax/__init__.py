@@ -9,14 +9,20 @@ if TYPE_CHECKING:
     from graphst_jax.city.augmenter import Augmentation as Augmentation
     from graphst_jax.city.city import City as City
     from graphst_jax.city.config import Config as Config
+    from graphst_jax.city.embeddings import Embeddings as Embeddings
+    from graphst_jax.city.fitted import Model as Model
     from graphst_jax.city.record import Record as Record
     from graphst_jax.city.synthetic import synthetic_city as synthetic_city
     from graphst_jax.errors import InputError as InputError
     from graphst_jax.errors import NonFiniteError as NonFiniteError
+    from graphst_jax.evaluation.api import evaluate as evaluate
+    from graphst_jax.evaluation.scoring import Evaluation as Evaluation
     from graphst_jax.io.city_files import read_benchmark as read_benchmark
     from graphst_jax.io.city_files import read_city as read_city
     from graphst_jax.io.example import write_city as write_city
+    from graphst_jax.io.model_files import load_model as load_model
     from graphst_jax.io.network_files import read_network as read_network
+    from graphst_jax.io.points import count_points as count_points
     from graphst_jax.io.series_files import read_series as read_series
     from graphst_jax.recovery import recover as recover
     from graphst_jax.structure.article import ForecastRecord as ForecastRecord
@@ -32,8 +38,11 @@ _HOMES = {
     "Augmentation": "city.augmenter",
     "City": "city.city",
     "Config": "city.config",
+    "Embeddings": "city.embeddings",
+    "Evaluation": "evaluation.scoring",
     "ForecastRecord": "structure.article",
     "InputError": "errors",
+    "Model": "city.fitted",
     "Network": "structure.network",
     "NonFiniteError": "errors",
     "Pretrained": "api",
@@ -42,6 +51,9 @@ _HOMES = {
     "RecoveryConfig": "structure.config",
     "Series": "structure.series",
     "Term": "training.objective",
+    "count_points": "io.points",
+    "evaluate": "evaluation.api",
+    "load_model": "io.model_files",
     "pretrain": "api",
     "read_benchmark": "io.city_files",
     "read_city": "io.city_files",

@@ -3,37 +3,39 @@
 import dataclasses
 import logging
 import os
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
 import optax
 
 from graphst_jax.city.augmenter import Augmenter, VariationalAugmenter
 from graphst_jax.city.city import City
 from graphst_jax.city.config import Config
 from graphst_jax.city.contrast import Contrast, info_nce
-from graphst_jax.city.losses import OBJECTIVE
+from graphst_jax.city.embeddings import Embeddings
+from graphst_jax.city.fitted import Model
+from graphst_jax.city.losses import objective_of
 from graphst_jax.city.model import GraphST
 from graphst_jax.city.pretraining import Pretraining
 from graphst_jax.errors import InputError
 from graphst_jax.io.atomic import write_text
 from graphst_jax.io.embeddings import write_embeddings
+from graphst_jax.io.model_files import save_model
 from graphst_jax.io.run_folder import Identity, RunFolder
 from graphst_jax.training.fingerprint import describe, describe_terms, fingerprint
 from graphst_jax.training.loop import Metrics, train
-from graphst_jax.training.objective import Changes, Params, amend
+from graphst_jax.training.objective import Changes, Params
 from graphst_jax.training.step import State
 
 logger = logging.getLogger(__name__)
 
 
-class Pretrained(NamedTuple):
-    """(regions, width) `embeddings` in the order of `ids`, each step's metrics, and the weights."""
+@dataclasses.dataclass(frozen=True, kw_only=True, eq=False)
+class Pretrained(Embeddings):
+    """The embeddings, each step's metrics, all the weights, and the model that embeds new data."""
 
-    ids: tuple[str, ...]
-    embeddings: np.ndarray
     metrics: list[Metrics]
     params: Params
+    model: Model
 
 
 def pretrain(
@@ -64,7 +66,7 @@ def pretrain(
     if not isinstance(city, City):
         raise InputError(f"pretrain takes a City, not a {type(city).__name__}.")
     config = (config or Config()).replace(**settings)
-    objective = amend(OBJECTIVE, losses or {})
+    objective = objective_of(config, losses)
     model = GraphST(config, objective, augmenter or VariationalAugmenter(), contrast)
     folder = None if out is None else RunFolder(out, _identity(city, model, optimizer))
     run = Pretraining.prepare(city, model, optimizer)
@@ -74,33 +76,54 @@ def pretrain(
         state, metrics = train(
             run.trainer,
             state,
-            run.data,
+            run.feed,
             run.key,
             steps=config.steps,
             recorder=folder,
             progress=progress,
         )
-        return Pretrained(city.ids, run.embed(state.params), earlier + metrics, state.params)
+        fitted, found = run.finish(state.params)
+        for sentence in found.fillings:
+            logger.info("%s", sentence)
+        return Pretrained(
+            **vars(found), metrics=earlier + metrics, params=state.params, model=fitted
+        )
 
     if folder is None:
         return finish(run.start, [])
     with folder.claim(city.notes):
         result = finish(*folder.resume(run.start))
-        write_embeddings(folder.path, result.ids, result.embeddings)
+        write_embeddings(folder.path, result)
+        save_model(folder.path, result.model)
         from graphst_jax.report.city import city_report  # matplotlib is slow to import
 
-        page = city_report(city, result.embeddings, result.metrics, dataclasses.asdict(config))
+        page = city_report(city, result, result.metrics, dataclasses.asdict(config))
         write_text(folder.path / "report.html", page)
     return result
+
+
+def embed_into(out: str | os.PathLike[str], model: Model, city: City) -> Embeddings:
+    """`model.embed(city)`, written to a folder that is new, empty, or holds the same result."""
+    folder = RunFolder(
+        out, {"inputs": _inputs(city), "model": {"weights": fingerprint(model.params)}}
+    )
+    found = model.embed(city)
+    with folder.claim(found.notes):
+        write_embeddings(folder.path, found)
+    return found
+
+
+def _inputs(city: City) -> dict[str, str]:
+    names = ("ids", "pois", "flows", "coordinates", "attributes")
+    return {name: fingerprint(getattr(city, name)) for name in names}
 
 
 def _identity(
     city: City, model: GraphST, optimizer: optax.GradientTransformation | None
 ) -> Identity:
-    inputs = ("ids", "pois", "flows", "coordinates", "attributes")
     return {
         "settings": dataclasses.asdict(model.config),
-        "inputs": {name: fingerprint(getattr(city, name)) for name in inputs},
+        "inputs": _inputs(city),
         "losses": describe_terms(model.objective),
         "parts": {
             "contrast": describe(model.contrast),

@@ -9,6 +9,7 @@ from flax import struct
 
 from graphst_jax.city.config import MAX_BLOCK_NODES, USUAL_BLOCKS, Config
 from graphst_jax.city.model import CityBlock
+from graphst_jax.city.restorer import Regions
 from graphst_jax.city.views import CityGraph, strongest_partners
 from graphst_jax.errors import InputError
 from graphst_jax.graphs.blocks import BlockCutter
@@ -26,6 +27,7 @@ class Patches(struct.PyTreeNode):
     """A city on the device, with a pool of (patches, regions) `patches` to cut blocks from."""
 
     cutter: BlockCutter
+    regions: Regions
     inputs: jax.Array
     neighbours: jax.Array
     has_view: jax.Array
@@ -33,9 +35,9 @@ class Patches(struct.PyTreeNode):
     blocks: int = struct.field(pytree_node=False)
 
     @classmethod
-    def plan(cls, city: CityGraph, inputs: np.ndarray, config: Config) -> Self:
+    def plan(cls, city: CityGraph, described: Regions, config: Config) -> Self:
         """A graph that fits in a block is the only patch; a larger one is covered many times."""
-        regions, run = len(inputs), city.nodes_per_region
+        regions, run = len(described.seen), city.nodes_per_region
         size = min(config.block_nodes // run, regions)
         if size < (least := min(_MIN_BLOCK_REGIONS, regions)):
             raise InputError(
@@ -51,8 +53,9 @@ class Patches(struct.PyTreeNode):
             rng = np.random.default_rng(config.seed)
             patches = grow_patches(city.affinity, size=size, count=count, rng=rng)
         cutter = BlockCutter.index(city.graph, _nodes_of(patches, run), directed=city.directed)
-        neighbours = strongest_partners(city.affinity, _ATTENDED_NEIGHBOURS)
-        arrays = {"inputs": inputs, "neighbours": neighbours, "has_view": city.has_view}
+        inputs, neighbours = jax.jit(Regions.inputs)(described), attended_partners(city)
+        arrays = {"regions": described, "inputs": inputs, "neighbours": neighbours}
+        arrays |= {"has_view": city.has_view}
         return cls(cutter, **jax.device_put(arrays | {"patches": patches}), blocks=blocks)
 
     @property
@@ -81,7 +84,12 @@ class Patches(struct.PyTreeNode):
             node_region=jnp.arange(len(nodes)) // self._nodes_per_region,
             node_view=self.cutter.graph.nodes["view"][nodes],
             has_view=self.has_view[regions],
+            regions=self.regions[regions],
         )
+
+
+def attended_partners(city: CityGraph) -> np.ndarray:
+    return strongest_partners(city.affinity, _ATTENDED_NEIGHBOURS)
 
 
 def _nodes_of(regions: Indices, run: int) -> Indices:

@@ -27,7 +27,10 @@ class City:
         flows: (regions × slots, regions × slots) trips from row to column. Slot s of region r has
             the index r × slots + s.
         coordinates: (regions, 2) centres on a plane, in any unit of length.
-        attributes: (regions, attributes) further counts, such as land use.
+        attributes: (regions, attributes) further numbers, such as land use or income.
+        categories: The names of the columns of `pois`, if known.
+        attribute_names: Likewise for `attributes`.
+        period: What the slots divide: "day" or "week".
         polygons: (regions,) shapely geometries on the same plane, for maps only.
         notes: What the reader chose and dropped, a sentence each.
     """
@@ -37,6 +40,9 @@ class City:
     flows: sparse.csr_array | None = None
     coordinates: np.ndarray | None = None
     attributes: np.ndarray | None = None
+    categories: tuple[str, ...] = ()
+    attribute_names: tuple[str, ...] = ()
+    period: str = "day"
     polygons: np.ndarray | None = None
     notes: tuple[str, ...] = ()
 
@@ -77,7 +83,8 @@ class City:
         if self.flows is not None:
             trips = f"{self.flows.sum():,.0f} trips in {self.slots} time slot(s)"
         geography = ", no geography" if self.coordinates is None else ""
-        return f"{self.regions:,} regions, {pois}, {trips}{geography}."
+        more = "" if self.attributes is None else f", {self.attributes.shape[1]:,} attributes"
+        return f"{self.regions:,} regions, {pois}, {trips}{more}{geography}."
 
     @classmethod
     def from_arrays(
@@ -96,14 +103,12 @@ class City:
             trips: (origins, destinations) counts, dense or SciPy sparse, or dense
                 (slots, origins, destinations).
             coordinates: (regions, 2) centres on a plane. Project longitude and latitude first.
-            attributes: (regions, attributes) further counts.
+            attributes: (regions, attributes) further numbers; a row of zeros or NaN is unknown.
             ids: The regions' names; by default a data frame's index, or the row numbers.
         """
-        tables = {
-            name: count_table(name, values)
-            for name, values in (("pois", pois), ("attributes", attributes))
-            if values is not None
-        }
+        tables = {} if pois is None else {"pois": count_table("pois", pois)}
+        if attributes is not None:
+            tables["attributes"] = attribute_table("attributes", attributes)
         if coordinates is not None:
             tables["coordinates"] = _coordinates(coordinates)
         sizes = {name: len(table) for name, table in tables.items()}
@@ -116,7 +121,11 @@ class City:
         ids = labels if ids is None else ids
         names = tuple(map(str, range(max(sizes.values(), default=0)) if ids is None else ids))
         check_same_regions(sizes if ids is None else sizes | {"ids": len(names)})
-        return cls(ids=names, flows=flows, **tables)  # type: ignore[arg-type]
+        columns = {
+            field: tuple(map(str, getattr(table, "columns", ())))
+            for field, table in (("categories", pois), ("attribute_names", attributes))
+        }
+        return cls(ids=names, flows=flows, **tables, **columns)  # type: ignore[arg-type]
 
 
 def check_size(regions: int, slots: int = 0, categories: int = 0) -> None:
@@ -147,6 +156,19 @@ def count_table(name: str, values: Any) -> np.ndarray:
         raise InputError(f"{name} must have the shape (regions, categories), not {table.shape}.")
     _check_counts(name, table)
     return table
+
+
+def attribute_table(name: str, values: Any) -> np.ndarray:
+    """Checks (regions, attributes) numbers. A single unknown one becomes its column's median."""
+    table = _numbers(name, values.toarray() if sparse.issparse(values) else values)
+    if table.ndim != 2 or np.isinf(table).any() or not np.nan_to_num(table).any():
+        raise InputError(
+            f"{name} must be finite numbers, not all zero, of shape (regions, attributes); "
+            f"its shape is {table.shape}."
+        )
+    unknown = np.isnan(table)
+    medians = np.ma.median(np.ma.masked_invalid(table), axis=0).filled(0)
+    return np.where(unknown, medians * ~unknown.all(axis=1, keepdims=True), table)
 
 
 def flow_matrix(name: str, trips: Any) -> tuple[sparse.csr_array, int]:

@@ -23,6 +23,16 @@ class Config(Settings):
     features: Literal["all", "poi"] = setting(
         "all", "What a region's input is made from. Without POIs, `poi` means `all`."
     )
+    empty: Literal["fill", "keep"] = setting(
+        "fill", "Whether a region with no POIs, trips or attributes lacks data or truly has none."
+    )
+    terms: Literal["default", "paper"] = setting("default", "The loss terms to start from.")
+    encoder_share: float = setting(
+        0.25,
+        "The encoder's share of an embedding; the rest is the region's profile.",
+        low=0,
+        high=1,
+    )
     mobility: Literal["directed", "undirected"] = setting(
         "directed", "Whether a mobility edge keeps the direction of its trips."
     )
@@ -61,4 +71,9 @@ class Config(Settings):
         return PRESETS[name].replace(**overrides)
 
 
-PRESETS = {"default": Config(), "paper": Config(features="poi", mobility="undirected")}
+PRESETS = {
+    "default": Config(),
+    "paper": Config(
+        features="poi", empty="keep", terms="paper", encoder_share=1, mobility="undirected"
+    ),
+}

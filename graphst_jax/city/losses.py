@@ -1,4 +1,4 @@
-"""The terms of the joint objective (Eq. 11). Each maps a `Record` to a scalar."""
+"""The terms of the paper's objective (Eq. 11), and one more. Each maps a `Record` to a scalar."""
 
 import itertools
 from types import MappingProxyType
@@ -9,11 +9,12 @@ import jax.numpy as jnp
 import jraph
 from flax import linen as nn
 
+from graphst_jax.city.config import Config
 from graphst_jax.city.contrast import cosine, info_nce
 from graphst_jax.city.networks import MLP
 from graphst_jax.city.record import Record
 from graphst_jax.errors import InputError
-from graphst_jax.training.objective import Objective, Term
+from graphst_jax.training.objective import Changes, Objective, Term, amend
 
 
 def contrast(record: Record) -> jax.Array:
@@ -102,12 +103,28 @@ def information(record: Record) -> jax.Array:
     return nn.relu(2 * between - to_clean).mean()
 
 
-OBJECTIVE: Objective = MappingProxyType(
+def restore(record: Record) -> jax.Array:
+    """A hidden source should follow from the region's others, and from its neighbours."""
+    if record.restoration is None:
+        return jnp.zeros(())
+    values, restored, hidden = record.restoration
+    errors = jnp.sum((restored - values) ** 2, axis=-1)
+    return jnp.sum(errors, where=hidden) / jnp.maximum(hidden.sum(), 1)
+
+
+TERMS: Objective = MappingProxyType(
     {
         "contrast": Term(contrast),
         "cross_view": Term(CrossView(), 0.05),
         "adversarial": Term(adversarial, 0.5),
         "reconstruction": Term(reconstruction, 10.0),
         "information": Term(information, 0.05),
+        "restore": Term(restore),
     }
 )
+_OFF = {"paper": ("restore",), "default": ("adversarial",)}
+
+
+def objective_of(config: Config, changes: Changes | None = None) -> Objective:
+    """The configured terms, amended. Dropping one that is already off is no mistake."""
+    return amend(TERMS, dict.fromkeys(_OFF[config.terms]) | dict(changes or {}))

@@ -13,9 +13,10 @@ from graphst_jax.city.attack import attack, flip
 from graphst_jax.city.augmenter import Augmenter, VariationalAugmenter
 from graphst_jax.city.config import Config
 from graphst_jax.city.contrast import Contrast, info_nce
-from graphst_jax.city.losses import OBJECTIVE
+from graphst_jax.city.losses import TERMS
 from graphst_jax.city.networks import MLP, Encoder, RegionFeatures
 from graphst_jax.city.record import Record
+from graphst_jax.city.restorer import Regions, Restorer
 from graphst_jax.graphs.blocks import Block
 from graphst_jax.graphs.propagation import Propagate, dense_propagation, sparse_propagation
 from graphst_jax.training.objective import (
@@ -37,6 +38,7 @@ class CityBlock(struct.PyTreeNode):
         node_region: (nodes,) each node's region, numbered within the block.
         node_view: (nodes,) each node's view.
         has_view: (regions, views) mask of the views in which a region has data.
+        regions: What the restorer sees of each region.
     """
 
     graph: Block
@@ -44,6 +46,7 @@ class CityBlock(struct.PyTreeNode):
     node_region: jax.Array
     node_view: jax.Array
     has_view: jax.Array
+    regions: Regions | None = None
 
 
 class BlockKeys(NamedTuple):
@@ -64,7 +67,7 @@ class GraphST:
     """The method's parts. It holds no arrays; its weights are passed to each function."""
 
     config: Config
-    objective: Objective = dataclasses.field(default_factory=lambda: OBJECTIVE)
+    objective: Objective = dataclasses.field(default_factory=lambda: TERMS)
     augmenter: Augmenter = dataclasses.field(default_factory=VariationalAugmenter)
     contrast: Contrast = info_nce
 
@@ -90,6 +93,8 @@ class GraphST:
             "head": init_part(self._head, keys[2], nodes),
             "augmenter": init_part(self.augmenter, keys[3], key, block.graph, nodes),
         }
+        if block.regions is not None and block.regions.values.size:
+            params["restorer"] = init_part(Restorer(), key, block.regions)
         record = self.record(params, block, key)
         return params | {"terms": init_terms(self.objective, keys[4], record)}
 
@@ -120,6 +125,10 @@ class GraphST:
             return contrast(frozen, anchors, attacked).mean()
 
         perturbation = attack(attacked_loss, keys.rounding, graph, features, self.config)
+        restoration = None
+        if "restorer" in params:
+            weights, hiding = {"params": params["restorer"]}, jax.random.fold_in(keys.terms, 0)
+            restoration = Restorer().apply(weights, block.regions, hiding, method="rehearse")
         return Record(
             key=keys.terms,
             config=self.config,
@@ -131,6 +140,7 @@ class GraphST:
             attacked=encode(flip(graph, perturbation.flips), features + perturbation.shift),
             augmentations=(first, second),
             perturbation=perturbation,
+            restoration=restoration,  # type: ignore[arg-type]
             node_region=block.node_region,
             node_view=block.node_view,
             has_view=block.has_view,
@@ -153,11 +163,17 @@ class GraphST:
         return jax.tree.map(jnp.mean, values)
 
     def embed(
-        self, params: Params, graph: jraph.GraphsTuple, neighbourhoods: jax.Array
-    ) -> jax.Array:
-        """(regions, width) embeddings from one sparse, noiseless pass over the whole graph."""
+        self, params: Params, graph: jraph.GraphsTuple, regions: Regions, partners: jax.Array
+    ) -> tuple[Regions, jax.Array]:
+        """The regions with their gaps filled, and their (regions, width) encodings.
+
+        One sparse, noiseless pass over the whole graph.
+        """
+        if "restorer" in params:
+            weights = {"params": params["restorer"]}
+            regions = Restorer().apply(weights, regions, method="complete")  # type: ignore[assignment]
         node_region = graph.nodes["region"]
-        features = apply_part(self._features, params["features"], neighbourhoods)[node_region]
+        features = apply_part(self._features, params["features"], regions.inputs()[partners])
         propagate = sparse_propagation(graph, len(node_region))
-        nodes = apply_part(self._encoder, params["encoder"], propagate, features)
-        return jraph.segment_mean(nodes, node_region, len(neighbourhoods))
+        nodes = apply_part(self._encoder, params["encoder"], propagate, features[node_region])
+        return regions, jraph.segment_mean(nodes, node_region, len(partners))

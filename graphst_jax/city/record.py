@@ -8,6 +8,7 @@ import jax
 from graphst_jax.city.attack import Perturbation
 from graphst_jax.city.augmenter import Augmentation
 from graphst_jax.city.config import Config
+from graphst_jax.city.restorer import Restoration
 from graphst_jax.graphs.blocks import Block
 
 
@@ -26,6 +27,7 @@ class Record:
         attacked: (nodes, width) the embeddings V3 of the attacked graph.
         augmentations: The two augmentations.
         perturbation: What the attack changed.
+        restoration: Sources hidden and restored; None in a city that has only geography.
         node_region: (nodes,) each node's region, numbered within the block.
         node_view: (nodes,) each node's view: 0 POI, 1 mobility, 2 geography.
         has_view: (regions, 3) mask of the views in which a region has data.
@@ -43,6 +45,7 @@ class Record:
     attacked: jax.Array
     augmentations: tuple[Augmentation, Augmentation]
     perturbation: Perturbation
+    restoration: Restoration | None
     node_region: jax.Array
     node_view: jax.Array
     has_view: jax.Array

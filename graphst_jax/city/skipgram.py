@@ -1,6 +1,7 @@
 """POI semantics: skip-gram over the categories that share a region."""
 
 import functools
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -11,14 +12,18 @@ _STEPS = 150
 _RATE = 0.03
 
 
-def embed_pois(pois: np.ndarray, *, width: int, key: jax.Array) -> np.ndarray:
-    """Maps (regions, categories) counts to (regions, width): category vectors, summed by √count.
+def learn_categories(pois: np.ndarray, *, width: int, key: jax.Array) -> np.ndarray:
+    """(categories, width) vectors from (regions, categories) counts."""
+    presence = np.sqrt(pois)
+    return np.asarray(category_vectors(presence.T @ presence, key, width=width))
+
+
+def poi_vectors(pois: Any, categories: np.ndarray) -> np.ndarray:
+    """(regions, width): the category vectors, summed by √count.
 
     The square root keeps a region's volume without letting one common category drown the rest.
     """
-    presence = np.sqrt(pois)
-    vectors = category_vectors(presence.T @ presence, key, width=width)
-    return presence @ np.asarray(vectors, np.float64)
+    return np.sqrt(pois) @ categories
 
 
 @functools.partial(jax.jit, static_argnames="width")

@@ -7,6 +7,9 @@ from graphst_jax.cli.command import run
 
 COMMANDS = {
     "pretrain": "Learn one vector per region from polygons, POIs and trips.",
+    "evaluate": "Score embeddings on your labels, beside controls.",
+    "embed": "Embed new data for the same regions with a trained model.",
+    "similar": "List the regions most like one.",
     "recover": "Learn the graph behind a set of series, or behind a simulated metro.",
     "example": "Write the built-in city as files, to show the expected input.",
 }

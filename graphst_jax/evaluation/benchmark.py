@@ -1,42 +1,49 @@
 """The field's protocol for the benchmark cities, as in HAFusion's published code."""
 
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
-from sklearn.linear_model import Ridge
-from sklearn.metrics import r2_score
-from sklearn.model_selection import KFold, cross_val_predict
+
+from graphst_jax.errors import InputError
+from graphst_jax.evaluation.probes import regression
+from graphst_jax.evaluation.protocol import Protocol
+from graphst_jax.io.arrays import open_array
 
 TASKS = {
     "crime": "crime_counts.npy",
     "check-ins": "check_counts.npy",
     "service calls": "serviceCall_counts.npy",
 }
+MANHATTAN = Protocol(10, "ordered")
+CHICAGO = Protocol(25, "random", 2024, positive_only=("check-ins",))
+
+_CHICAGO_AREAS = 77
 
 
-class Protocol(NamedTuple):
-    """Folds over the regions, and the tasks that leave out the regions whose count is zero."""
-
-    folds: KFold
-    positive_only: tuple[str, ...] = ()
+def protocol_for(regions: int) -> Protocol:
+    """The published code has a protocol per city. Any other city gets Manhattan's."""
+    return CHICAGO if regions == _CHICAGO_AREAS else MANHATTAN
 
 
-MANHATTAN = Protocol(KFold(10))
-CHICAGO = Protocol(KFold(25, shuffle=True, random_state=2024), positive_only=("check-ins",))
-
-
-def ridge_r2(embeddings: np.ndarray, counts: np.ndarray, folds: KFold) -> float:
-    """R² of ridge regression's pooled out-of-fold predictions, the negative ones set to 0."""
-    predicted = cross_val_predict(Ridge(alpha=1), embeddings.astype(float), counts, cv=folds)
-    return float(r2_score(counts, np.maximum(predicted, 0)))
-
-
-def score_benchmark(embeddings: np.ndarray, folder: Path, protocol: Protocol) -> dict[str, float]:
-    """R² on each task whose labels lie in `folder`."""
-    scores = {}
+def benchmark_labels(folder: Path, regions: int) -> dict[str, np.ndarray]:
+    """The counts of each task whose file lies in `folder`."""
+    labels = {}
     for task, file in TASKS.items():
-        counts = np.load(folder / file).ravel().astype(float)
-        kept = counts > 0 if task in protocol.positive_only else np.ones(len(counts), bool)
-        scores[task] = ridge_r2(embeddings[kept], counts[kept], protocol.folds)
+        if (folder / file).exists():
+            counts = open_array(folder / file)
+            if counts.size != regions or counts.dtype.kind not in "iuf":
+                raise InputError(
+                    f"{folder / file} must hold a number for each of {regions} regions."
+                )
+            labels[task] = counts.ravel().astype(float)
+    return labels
+
+
+def score_benchmark(embeddings: np.ndarray, folder: Path, probe: str = "ridge") -> dict[str, float]:
+    """R² on each task."""
+    protocol, scores = protocol_for(len(embeddings)), {}
+    for task, counts in benchmark_labels(folder, len(embeddings)).items():
+        kept = protocol.labelled(task, counts)
+        folds = protocol.deal(task, kept, None)
+        scores[task] = regression(embeddings[kept], counts[kept], folds, probe)["r2"]
     return scores

@@ -2,6 +2,7 @@
 
 import zipfile
 from pathlib import Path
+from typing import Any
 
 import jax
 import numpy as np
@@ -14,7 +15,7 @@ from graphst_jax.training.step import State
 def save_checkpoint(folder: Path, state: State) -> None:
     folder.mkdir(exist_ok=True)
     with replacing(folder / f"step_{int(state.step):09d}.npz") as file:
-        np.savez(file, allow_pickle=False, **_by_name(jax.device_get(state)))
+        np.savez(file, allow_pickle=False, **by_name(jax.device_get(state)))
 
 
 def latest_checkpoint(folder: Path) -> Path | None:
@@ -23,7 +24,7 @@ def latest_checkpoint(folder: Path) -> Path | None:
 
 def load_checkpoint(path: Path, like: State) -> State:
     """The saved state, which must have the arrays and shapes of `like`."""
-    expected = _by_name(like)
+    expected = by_name(like)
     try:
         with path.open("rb") as file, np.load(file, allow_pickle=False) as archive:
             saved = dict(archive)
@@ -34,8 +35,8 @@ def load_checkpoint(path: Path, like: State) -> State:
     return jax.device_put(jax.tree.unflatten(jax.tree.structure(like), map(saved.get, expected)))
 
 
-def _by_name(state: State) -> dict[str, np.ndarray]:
+def by_name(tree: Any) -> dict[str, np.ndarray]:
     return {
         jax.tree_util.keystr(path, simple=True, separator="/"): leaf
-        for path, leaf in jax.tree.leaves_with_path(state)
+        for path, leaf in jax.tree.leaves_with_path(tree)
     }

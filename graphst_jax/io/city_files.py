@@ -14,6 +14,7 @@ from graphst_jax.io.geometry import to_metres
 from graphst_jax.io.options import ReadOptions
 from graphst_jax.io.places import zone_use
 from graphst_jax.io.pois import PoiTable, count_pois
+from graphst_jax.io.region_tables import read_attributes
 from graphst_jax.io.regions import Regions, RegionTable, regions_of_zones
 from graphst_jax.io.tables import Source, Tables
 from graphst_jax.io.trips import TripTable, count_trips
@@ -22,14 +23,20 @@ _TRIPS, _POIS, _LAND_USE = "mob-adj.npy", "poi_dist.npy", "landUse_dist.npy"
 
 
 def read_city(
-    *, regions: Source = None, pois: Source = None, trips: Source = None, **options: Any
+    *,
+    regions: Source = None,
+    pois: Source = None,
+    trips: Source = None,
+    attributes: Source = None,
+    **options: Any,
 ) -> City:
-    """Reads a city from files or data frames. Any of the three may be absent.
+    """Reads a city from files or data frames. Any of them may be absent.
 
     Args:
         regions: Polygons. Without them, POIs and trips must give zone ids.
         pois: POIs with a place and a category: a table, a glob pattern or a list of either.
         trips: Trips with an origin, a destination and, if known, times; likewise.
+        attributes: A table with a region's id, and columns of numbers or classes.
         **options: Fields of `ReadOptions`.
     """
     chosen = ReadOptions().replace(**options)
@@ -49,10 +56,27 @@ def read_city(
         places += [place for source in trip_tables for place in (source.origin, source.destination)]
         zones = zone_use(places)
         found = boundaries.by_id(chosen.region_id, zones) if boundaries else regions_of_zones(zones)
-        counts, poi_notes = count_pois(poi_tables, found) if poi_tables else (None, [])
+        counts, categories, poi_notes = (
+            count_pois(poi_tables, found) if poi_tables else (None, (), [])
+        )
         flows, trip_notes = count_trips(trip_tables, found, chosen) if trip_tables else (None, [])
-    notes = (*found.notes, *poi_notes, *trip_notes)
-    return City(ids=found.ids, pois=counts, flows=flows, notes=notes, **_geography(found))
+    names: tuple[str, ...] = ()
+    more, attribute_notes = None, list[str]()
+    if attributes is not None:
+        more, names, attribute_notes = read_attributes(
+            attributes, found.ids, chosen.attribute_id, chosen.encoding
+        )
+    return City(
+        ids=found.ids,
+        pois=counts,
+        flows=flows,
+        attributes=more,
+        categories=categories,
+        attribute_names=names,
+        period=chosen.period,
+        notes=(*found.notes, *poi_notes, *trip_notes, *attribute_notes),
+        **_geography(found),
+    )
 
 
 def read_benchmark(

@@ -7,9 +7,8 @@ import numpy as np
 from graphst_jax.errors import InputError
 from graphst_jax.io import columns
 from graphst_jax.io.cells import read_numbers
-from graphst_jax.io.csv_files import as_text
-from graphst_jax.io.tables import Source, Table, Tables, folded, id_key
-from graphst_jax.structure.series import listed
+from graphst_jax.io.tables import Source, Table, Tables
+from graphst_jax.names import folded, listed, rows_of
 
 _ENDS = (
     {"origin", "upstream", "cause", "parent", "u", "1", "a"},
@@ -52,15 +51,12 @@ def read_edges(
     if np.isinf(weights).any():
         raise InputError(f"{table.name}: a weight is infinite. Fix or remove it.")
 
-    loosely = {id_key(folded(id)): node for node, id in enumerate(ids)}
-    exactly = {name: node for node, id in enumerate(ids) for name in (as_text(id), id)}
-    nodes = {n: exactly.get(n, loosely.get(id_key(folded(n)))) for n in np.concatenate(ends)}
-    if unknown := [name for name, node in nodes.items() if node is None]:
+    sources, targets = (rows_of(end, ids) for end in ends)
+    if unknown := list(dict.fromkeys([*ends[0][sources < 0], *ends[1][targets < 0]])):
         raise InputError(
             f"--{flag}: {table.name} names unknown nodes: {listed(unknown)}. "
             f"Use the series' column names, which are {listed(ids)}."
         )
-    sources, targets = (np.array([nodes[name] for name in end]) for end in ends)
     matrix, weights = np.zeros((len(ids), len(ids))), np.nan_to_num(weights, nan=1)
     matrix[targets[mutual], sources[mutual]] = weights[mutual]
     matrix[sources, targets] = weights

@@ -9,7 +9,8 @@ from pathlib import Path, PurePosixPath
 
 from graphst_jax.errors import InputError
 from graphst_jax.io.stations import read_stations
-from graphst_jax.io.tables import Table, Tables, existing_file, folded
+from graphst_jax.io.tables import Table, Tables, existing_file
+from graphst_jax.names import folded
 from graphst_jax.structure.network import Link, Network
 
 _FILES = ("stops.txt", "routes.txt", "trips.txt", "stop_times.txt")

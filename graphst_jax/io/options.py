@@ -36,6 +36,7 @@ class ReadOptions(TextOptions):
     period: Literal["day", "week"] = setting("day", "The repeating period that the slots divide.")
 
     region_id: str | None = setting(None, "The regions' id column.")
+    attribute_id: str | None = setting(None, "The attributes' id column.")
     poi_place: str | None = setting(None, f"Where a POI is, {_PLACE}")
     poi_category: str | None = setting(None, "The POIs' category column.")
     poi_count: str | None = setting(None, "The column that counts a row's POIs, or `none`.")

@@ -11,8 +11,9 @@ from graphst_jax.io import columns
 from graphst_jax.io.options import ReadOptions
 from graphst_jax.io.places import Place, find_place
 from graphst_jax.io.regions import Regions, RegionTable
-from graphst_jax.io.tables import Table, folded
+from graphst_jax.io.tables import Table
 from graphst_jax.io.tally import Tally, find_count
+from graphst_jax.names import folded
 
 
 @dataclasses.dataclass(frozen=True)
@@ -21,7 +22,7 @@ class PoiTable:
 
     table: Table
     place: Place
-    category: int
+    category: int | None
     count: int | None
 
     @classmethod
@@ -34,22 +35,27 @@ class PoiTable:
 
     def __str__(self) -> str:
         counted = "" if self.count is None else f"; count {self.table.names([self.count])}"
-        return f"place {self.place}; category {self.table.names([self.category])}{counted}"
+        kind = "" if self.category is None else f"; category {self.table.names([self.category])}"
+        return f"place {self.place}{kind}{counted}"
 
 
-def count_pois(sources: Sequence[PoiTable], regions: Regions) -> tuple[np.ndarray, list[str]]:
-    """(regions, categories) counts with the categories in sorted order, and notes."""
+def count_pois(
+    sources: Sequence[PoiTable], regions: Regions, what: str = "POIs"
+) -> tuple[np.ndarray, tuple[str, ...], list[str]]:
+    """(regions, categories) counts, the categories in sorted order, and notes."""
     parts, notes = [], []
     for source in sources:
         table, tally = source.table, Tally(source.table, [source.place], source.count)
         # A POI with no category is still a POI, so the blanks make a category of their own.
-        category_sql = f"coalesce({table.text(source.category)}, '')"
+        category_sql = (
+            "''" if source.category is None else f"coalesce({table.text(source.category)}, '')"
+        )
         select = [tally.count_sql, category_sql, *source.place.select()]
         for counts, category, *place in table.batches(select):
             region = source.place.locate(place, regions)
             kept = tally.keep([region], counts, {})
             parts.append((region[kept], category[kept], counts[kept]))
-        notes.append(f"POIs in {table.name}: {source}; {tally.close(regions, str(source))}")
+        notes.append(f"{what} in {table.name}: {source}; {tally.close(regions, str(source))}")
 
     region, category, counts = map(np.concatenate, zip(*parts, strict=True))
     spellings, spelling = np.unique(category, return_inverse=True)
@@ -57,7 +63,7 @@ def count_pois(sources: Sequence[PoiTable], regions: Regions) -> tuple[np.ndarra
     check_size(len(regions.ids), categories=len(names))
     pois = np.zeros((len(regions.ids), len(names)))
     np.add.at(pois, (region, column[spelling]), counts)
-    return pois, notes
+    return pois, tuple(names.tolist()), notes
 
 
 def _find_category(table: Table, chosen: str | None) -> int:

@@ -3,7 +3,6 @@
 import dataclasses
 import functools
 import re
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -13,7 +12,8 @@ import shapely
 from graphst_jax.city.city import check_size
 from graphst_jax.errors import InputError
 from graphst_jax.io import columns, geometry
-from graphst_jax.io.tables import Table, id_key
+from graphst_jax.io.tables import Table
+from graphst_jax.names import id_key, rows_of
 
 OUTSIDE = -1
 _NEARLY_DISTINCT, _HALF_DISTINCT = 0.9, 0.5  # an id may repeat, on the parts of one region
@@ -42,21 +42,14 @@ class Regions:
 
     def named(self, zones: Sequence[str | None]) -> np.ndarray:
         """Each zone id's region, or `OUTSIDE`."""
-        index = self._index
-        found = {z: index.get(z, index.get(id_key(z), OUTSIDE)) for z in set(zones) if z}
+        distinct = list(set(filter(None, zones)))
+        found = dict(zip(distinct, rows_of(distinct, self.ids).tolist(), strict=True))
         return np.array([found.get(zone or "", OUTSIDE) for zone in zones], int)
 
     @functools.cached_property
     def _tree(self) -> shapely.STRtree:
         shapely.prepare(self.polygons)
         return shapely.STRtree(self.polygons)
-
-    @functools.cached_property
-    def _index(self) -> dict[str, int]:
-        """Exact spellings, and the looser ones that only one region answers to."""
-        keys = Counter(map(id_key, self.ids))
-        loose = {id_key(id): row for row, id in enumerate(self.ids) if keys[id_key(id)] == 1}
-        return loose | {id: row for row, id in enumerate(self.ids)}
 
 
 class ZoneUse(NamedTuple):

@@ -44,7 +44,7 @@ def _with_index_as_columns(frame: Source) -> Source:
 
 def _from_table(table: Table, options: SeriesOptions) -> Series:
     notes = []
-    if _lacks_header(table):
+    if table.lacks_header():
         table = table.with_header_as_row()
         notes.append("The first row holds numbers, not names, so the nodes are called 0, 1, ...")
     ((rows,),) = table.rows("count(*)")
@@ -69,14 +69,6 @@ def _named(name: str, build: Any, *arguments: Any) -> Any:
         return build(*arguments)
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
-
-
-def _lacks_header(table: Table) -> bool:
-    """Whole numbers can be names, as gauge numbers are, unless they repeat."""
-    names = [name for name in table.columns if name]
-    numeric = all(re.fullmatch(r"[-+]?\d*[.,]?\d+([eE][-+]?\d+)?|nan", name) for name in names)
-    odd = len(set(names)) < len(names) or not all(map(str.isdigit, names))
-    return numeric and odd and set(table.types) == {"VARCHAR"}
 
 
 def _episode_column(table: Table, chosen: str | None) -> int | None:

@@ -9,7 +9,6 @@ import os
 import re
 import statistics
 import tempfile
-import unicodedata
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -89,6 +88,13 @@ class Table:
         with _reading(self.name):
             fetched = self.connection.sql(f"SELECT {named} FROM {self.view}").fetchnumpy()
         return [_unmasked(array) for array in fetched.values()]
+
+    def lacks_header(self) -> bool:
+        """Whole numbers can be names, as gauge numbers are, unless they repeat."""
+        names = [name for name in self.columns if name]
+        numeric = all(re.fullmatch(r"[-+]?\d*[.,]?\d+([eE][-+]?\d+)?|nan", name) for name in names)
+        odd = len(set(names)) < len(names) or not all(map(str.isdigit, names))
+        return numeric and odd and set(self.types) == {"VARCHAR"}
 
     def with_header_as_row(self) -> "Table":
         """The table of a file that turns out to have no header, its columns called 0, 1, ..."""
@@ -213,18 +219,6 @@ class Tables:
         body = relation.filter(_quotes_are_closed(len(names))).limit(_ALL_ROWS, at + 1)
         _without_blank_rows(body).to_table(name)
         return self._connection.table(name), names, None
-
-
-def folded(text: str) -> str:
-    """A label without its letter case, extra spaces and choice of Unicode form."""
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
-
-
-def id_key(text: str) -> str:
-    """What all spellings of an id share: 8, 8.0 and 008; Soho and SOHO."""
-    text = folded(text)
-    number = re.fullmatch(r"0*(\d+?)(?:[.,](\d*?)0*)?", text)
-    return ".".join(filter(None, number.groups())) if number else text
 
 
 def existing_file(source: str | os.PathLike[str], flag: str) -> Path:

@@ -13,6 +13,7 @@ from matplotlib.path import Path
 from sklearn.cluster import KMeans
 
 from graphst_jax.city.city import City
+from graphst_jax.city.embeddings import Embeddings
 from graphst_jax.report.page import png, render
 
 _CLUSTERS = 6
@@ -21,11 +22,12 @@ _LISTED_IDS = 12
 
 def city_report(
     city: City,
-    embeddings: np.ndarray,
+    found: Embeddings,
     metrics: Sequence[Mapping[str, float]],
     settings: Mapping[str, Any],
 ) -> str:
     """The page: regions coloured by cluster, the loss curves, and what went in."""
+    embeddings = found.embeddings
     count = min(_CLUSTERS, len(np.unique(embeddings, axis=0)))
     labels = KMeans(count, n_init=4, random_state=0).fit_predict(embeddings)
     colours = colormaps["tab10"](np.arange(count))
@@ -39,6 +41,7 @@ def city_report(
     return render(
         "city.html",
         city=city,
+        fillings=found.fillings,
         map=png(_map(city, embeddings, colours[labels])),
         metrics=metrics,
         clusters=clusters,

@@ -57,7 +57,9 @@ def compare(weights: np.ndarray, scores: np.ndarray, truth: np.ndarray) -> dict[
     """Precision, recall, F1 and average precision, with direction and without it."""
 
     def figures(found: np.ndarray, scores: np.ndarray, real: np.ndarray) -> dict[str, float]:
-        return Match.of(found, real).figures | {"average_precision": average_precision(scores, real)}
+        return Match.of(found, real).figures | {
+            "average_precision": average_precision(scores, real)
+        }
 
     matrices = (weights != 0, scores, truth != 0)
     return {"directed": figures(*matrices), "undirected": figures(*map(undirected, matrices))}

@@ -8,11 +8,11 @@ from typing import Any, Self
 import numpy as np
 
 from graphst_jax.errors import InputError
+from graphst_jax.names import listed
 
 MAX_NODES = 5_000
 MAX_READINGS = 250_000_000
 LEAST_PAIRS = 8
-_LISTED = 8
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -140,9 +140,3 @@ def check_size(steps: int, nodes: int) -> None:
             f"{steps:,} steps of {nodes:,} nodes exceed the limit of {MAX_READINGS:,} readings. "
             "Keep a shorter period or fewer nodes."
         )
-
-
-def listed(names: Sequence[str]) -> str:
-    """The first few names, for a message."""
-    more = f" and {len(names) - _LISTED:,} more" if len(names) > _LISTED else ""
-    return ", ".join(map(repr, names[:_LISTED])) + more

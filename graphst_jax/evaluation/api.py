@@ -1,0 +1,176 @@
+"""`evaluate`: any embeddings against any labels, beside controls."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from graphst_jax.city.city import City
+from graphst_jax.city.embeddings import Embeddings
+from graphst_jax.errors import InputError
+from graphst_jax.evaluation.benchmark import TASKS, benchmark_labels, protocol_for
+from graphst_jax.evaluation.config import EvaluationConfig
+from graphst_jax.evaluation.controls import controls
+from graphst_jax.evaluation.protocol import Protocol
+from graphst_jax.evaluation.scoring import Evaluation, score_tasks
+from graphst_jax.io.arrays import open_array
+from graphst_jax.io.city_files import read_benchmark
+from graphst_jax.io.embeddings import read_embeddings
+from graphst_jax.io.model_files import MODEL_FILE, load_model
+from graphst_jax.io.region_tables import read_columns
+from graphst_jax.io.tables import existing_file, is_path
+from graphst_jax.names import listed, rows_of
+from graphst_jax.training.fingerprint import fingerprint
+
+Tasks = dict[str, np.ndarray]
+
+
+def evaluate(
+    embeddings: Any,
+    labels: Any = None,
+    *,
+    city: City | None = None,
+    benchmark: str | os.PathLike[str] | None = None,
+    encoding: str = "utf-8",
+    **settings: Any,
+) -> Evaluation:
+    """Scores `embeddings` on each label: ridge and lasso for numbers, k-means for classes.
+
+    Args:
+        embeddings: What `pretrain` returns, a run folder, an .npz or .npy, a table or data frame
+            with an id column, or a (regions, width) array.
+        labels: A table or data frame with an id column and a column per label; or an array in
+            the embeddings' order, or a mapping from names to such arrays.
+        city: The inputs, for the controls and for spatial folds. By default those of the run
+            that made the embeddings, or of `benchmark`.
+        benchmark: A folder in HAFusion's layout. Without `labels`, its own are used.
+        encoding: That of CSV files.
+        **settings: Fields of `EvaluationConfig`.
+    """
+    config = EvaluationConfig().replace(**settings)
+    found = read_embeddings(embeddings, encoding)
+    folder = None if benchmark is None else Path(benchmark).expanduser()
+    notes: list[str] = []
+    city = city or _trained_on(embeddings, found, folder)
+    rows = _rows_in(city, found, notes, benchmark=folder is not None)
+    features = {"embeddings": found.embeddings}
+    if city and (plain := controls(city)):
+        features |= {name: values[rows] for name, values in plain.items()}
+    else:
+        notes.append("Only the mean is a control; for PCA and the totals, give the city's inputs.")
+
+    protocol = Protocol(config.folds or 10, config.split.replace("auto", "random"), config.seed)
+    if labels is not None:
+        ids = found.ids or (city.ids if city else tuple(map(str, rows)))
+        tasks = _scorable(_tasks(labels, ids, config, encoding, notes), notes)
+    elif folder is not None:
+        if not (tasks := benchmark_labels(folder, len(rows))):
+            raise InputError(f"{folder} has none of {', '.join(TASKS.values())}; give --labels.")
+        if config.folds is None and config.split == "auto":
+            protocol = protocol_for(len(rows))
+        # The published folds follow the folder's order.
+        features = {name: values[rows.argsort()] for name, values in features.items()}
+        rows = np.sort(rows)
+    else:
+        raise InputError("Give --labels, --points, or a benchmark folder as --city.")
+    notes.append(f"Scores are out of fold, over {protocol.folds} {protocol.split} folds.")
+    coordinates = None if city is None or city.coordinates is None else city.coordinates[rows]
+    return Evaluation(list(score_tasks(features, tasks, protocol, coordinates)), tuple(notes))
+
+
+def _trained_on(source: Any, found: Embeddings, benchmark: Path | None) -> City | None:
+    """The city of the run that made the embeddings, or else the benchmark's."""
+    city = source.model.city if hasattr(source, "model") else None
+    if is_path(source):
+        path = Path(source).expanduser()
+        run = path if path.is_dir() else path.parent
+        if (path.is_dir() or path.stem == "embeddings") and (run / MODEL_FILE).exists():
+            city = load_model(run).city
+    city = city if city and city.ids == found.ids else None
+    if benchmark is None:
+        return city
+    theirs = read_benchmark(benchmark)
+    # A run on this folder has its rows in the folder's order, whatever its polygons call them.
+    return city if city and _same_counts(city, theirs) else theirs
+
+
+def _same_counts(one: City, other: City) -> bool:
+    return all(
+        fingerprint(getattr(one, n)) == fingerprint(getattr(other, n)) for n in ("pois", "flows")
+    )
+
+
+def _rows_in(
+    city: City | None, found: Embeddings, notes: list[str], *, benchmark: bool
+) -> np.ndarray:
+    """The city's row for each embedding."""
+    count = len(found.embeddings)
+    if city is None:
+        return np.arange(count)
+    if count != city.regions and (benchmark or not found.ids):
+        raise InputError(
+            f"There are {count:,} embeddings, but the city has {city.regions:,} regions."
+        )
+    if found.ids and (rows := rows_of(found.ids, city.ids)).min() >= 0 and len(set(rows)) == count:
+        return rows
+    numbered = benchmark and city.ids == tuple(map(str, range(count)))
+    if found.ids and not numbered:
+        unknown = [id for id, row in zip(found.ids, rows, strict=True) if row < 0]
+        raise InputError(
+            f"The embeddings' ids do not match the city's: {listed(unknown or found.ids)}. "
+            f"The city's are {listed(city.ids)}; choose its id column with --region_id."
+        )
+    from_one = rows_of(found.ids, [str(row + 1) for row in range(count)])
+    if len(set(from_one[from_one >= 0])) == count:
+        notes.append("The embeddings' ids count the city's rows from 1.")
+        return from_one
+    notes.append("The embeddings are taken to be in the order of the city's rows.")
+    return np.arange(count)
+
+
+def _tasks(
+    labels: Any, ids: tuple[str, ...], config: EvaluationConfig, encoding: str, notes: list[str]
+) -> Tasks:
+    classes = [name.strip() for name in (config.classes or "").split(",") if name.strip()]
+    if is_path(labels) and Path(labels).suffix.lower() == ".npy":
+        labels = {Path(labels).stem: open_array(existing_file(labels, "labels"))}
+    if is_path(labels) or hasattr(labels, "axes"):
+        found, said = read_columns(
+            labels, ids, "labels", id_column=config.label_id, classes=classes, encoding=encoding
+        )
+        notes += said
+        return found
+    tasks = {}
+    for name, given in (labels if isinstance(labels, Mapping) else {"label": labels}).items():
+        if hasattr(given, "axes"):  # a pandas series knows its own ids
+            tasks |= _tasks(given.rename(name), ids, config, encoding, notes)
+            continue
+        values = np.squeeze(given)
+        if values.shape != (len(ids),):
+            raise InputError(f"{name!r} has the shape {values.shape}; it needs {len(ids)} values.")
+        if values.dtype == object and not any(isinstance(value, str) for value in values):
+            values = values.astype(float)
+        if name in classes or values.dtype.kind not in "biuf":
+            tasks[name] = np.array(["" if v is None or v != v else str(v) for v in values])
+        else:
+            tasks[name] = values.astype(float)
+    return tasks
+
+
+def _scorable(tasks: Tasks, notes: list[str]) -> Tasks:
+    kept = {}
+    for name, labels in tasks.items():
+        known = labels[labels != "" if labels.dtype.kind == "U" else ~np.isnan(labels)]
+        if labels.dtype.kind != "U" and np.isinf(known).any():
+            raise InputError(f"{name!r} has an infinite label; leave it empty.")
+        if len(set(known)) < 2:
+            notes.append(f"Left out {name!r}, which does not vary.")
+            continue
+        if missing := len(labels) - len(known):
+            notes.append(f"{name!r} is unknown in {missing:,} region(s), which are left out of it.")
+        kept[name] = labels
+    if not kept:
+        raise InputError("There is no label that varies between regions; add a column of them.")
+    return kept

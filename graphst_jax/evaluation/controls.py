@@ -1,0 +1,50 @@
+"""What a city's counts give with no training, for an embedding to be measured against."""
+
+import numpy as np
+from sklearn.preprocessing import scale
+
+from graphst_jax.city import sources
+from graphst_jax.city.city import City
+from graphst_jax.city.readout import MEAN_SQUARE_LENGTH
+from graphst_jax.city.scaling import centre_and_scale
+
+_WIDTH, _SKETCH = 96, 256
+
+
+def controls(city: City) -> dict[str, np.ndarray]:
+    """Nothing if the city has only geography."""
+    if not sources.has_data(city):
+        return {}
+    return {"PCA": principal_components(city), "totals": totals(city)}
+
+
+def totals(city: City) -> np.ndarray:
+    """Standardised trips out, trips in, POIs and attributes."""
+    found = [table.sum(axis=1) for table in (city.pois, city.attributes) if table is not None]
+    return scale(
+        np.column_stack(found + ([] if city.flows is None else [sources.trip_totals(city)]))
+    )
+
+
+def joined_counts(city: City) -> np.ndarray:
+    """√trips out and in, standardised √POIs and √attributes, and the totals, weighing the same.
+
+    Only the leading dimensions are kept, which in a city of up to 256 regions is all of them.
+    """
+    tables = [table for table in (city.pois, city.attributes) if table is not None]
+    blocks = [totals(city), *(scale(np.sign(t) * np.sqrt(np.abs(t))) for t in tables)]
+    if city.flows is not None:
+        roots = sources.origin_destination(city).sqrt()
+        blocks += [roots, roots.T.tocsr()]
+    parts: sources.Parts = [(block, 1.0) for block in blocks]
+    return sources.Source.fit(parts, np.ones(city.regions, bool), _SKETCH)(parts)
+
+
+def leading_axes(centred: np.ndarray) -> np.ndarray:
+    return np.linalg.svd(centred, full_matrices=False).Vh[:_WIDTH].T
+
+
+def principal_components(city: City) -> np.ndarray:
+    """Those of the joined counts, at the scale of our embeddings."""
+    joined = joined_counts(city)
+    return centre_and_scale(joined @ leading_axes(joined), MEAN_SQUARE_LENGTH)

@@ -1,0 +1,176 @@
+"""Tables with a row per region, such as labels or attributes, joined by id and never by position."""
+
+import collections
+from collections.abc import Sequence
+
+import numpy as np
+
+from graphst_jax.city.city import attribute_table
+from graphst_jax.errors import InputError
+from graphst_jax.io import columns
+from graphst_jax.io.cells import read_numbers
+from graphst_jax.io.tables import Source, Table, Tables
+from graphst_jax.names import folded, id_key, listed, rows_of
+
+_ABOUT_THE_ROW = {"id", "serial", "name", "longitude", "latitude", "geometry"}
+_MOST_CLASSES = 100
+
+
+def read_columns(
+    source: Source,
+    ids: Sequence[str],
+    flag: str,
+    *,
+    id_column: str | None = None,
+    classes: Sequence[str] = (),
+    encoding: str = "utf-8",
+) -> tuple[dict[str, np.ndarray], list[str]]:
+    """Each column in the order of `ids`, and notes.
+
+    A column of numbers has NaN where it is unknown, and a column of classes "".
+    """
+    with Tables(encoding) as tables:
+        table = tables.open(with_index(source, ids), flag)
+        id_flag = f"{flag.removesuffix('s')}_id"
+        key = (
+            _id_column(table, ids, id_flag)
+            if id_column is None
+            else columns.named(table, id_column, id_flag)[0]
+        )
+        coded = [columns.named(table, name, "classes")[0] for name in classes]
+        found, unused = {}, []
+        for column in (c for c in range(len(table.columns)) if c != key):
+            values = _values(table, column, ids, coded=column in coded)
+            if values is None:
+                unused.append(table.columns[column])
+            elif found.setdefault(table.columns[column], values) is not values:
+                raise table.error(f"two columns are called {table.names([column])}; rename one.")
+        names = _texts(table, key)
+    rows = rows_of(names, ids)
+    _check_join(table.name, names, rows, ids, found)
+
+    notes = [f"{table.name}: ids in {table.names([key])}; columns {listed(list(found))}."]
+    notes += [f"Left out the columns {listed(unused)}."] * bool(unused)
+    if len(unknown := names[rows < 0].tolist()):
+        notes.append(f"Left out {len(unknown):,} row(s) with unknown ids: {listed(unknown)}.")
+    placed = {}
+    for name, values in found.items():
+        placed[name] = np.full(len(ids), "" if values.dtype.kind == "U" else np.nan, values.dtype)
+        placed[name][rows[rows >= 0]] = values[rows >= 0]
+    return placed, notes
+
+
+def read_attributes(
+    source: Source, ids: Sequence[str], id_column: str | None, encoding: str
+) -> tuple[np.ndarray, tuple[str, ...], list[str]]:
+    """(regions, attributes), their names, and notes. Each class of a column is an attribute."""
+    found, notes = read_columns(source, ids, "attributes", id_column=id_column, encoding=encoding)
+    numbers = {}
+    for name, values in found.items():
+        if values.dtype.kind != "U":
+            numbers[name] = values
+            continue
+        for kind in sorted(set(values) - {""}):
+            numbers[f"{name}={kind}"] = np.where(values == "", np.nan, values == kind)
+    if not numbers:
+        raise InputError("--attributes has no column of numbers or classes beside its ids.")
+    return attribute_table("--attributes", np.column_stack([*numbers.values()])), (*numbers,), notes
+
+
+def with_index(source: Source, ids: Sequence[str] = ()) -> Source:
+    """A data frame or series with its index as a column, unless that only numbers its rows."""
+    if not hasattr(source, "axes"):
+        return source
+    frame = source.to_frame(source.name or "label") if source.ndim == 1 else source
+    numbers = [str(row) for row in range(len(frame))]
+    if frame.index.name is not None or (list(map(str, frame.index)) == numbers != list(ids)):
+        return frame
+    return frame.rename_axis("index" if "index" not in frame else None)
+
+
+def _texts(table: Table, column: int) -> np.ndarray:
+    return table.arrays([f"coalesce({table.text(column)}, '')"])[0].astype(str)
+
+
+def _id_column(table: Table, ids: Sequence[str], flag: str) -> int:
+    """The column that names the most regions. Row numbers count only if nothing else does."""
+    rows = [
+        rows_of(_texts(table, c), ids) if _is_plain(table, c) else np.array([-1])
+        for c in range(len(table.columns))
+    ]
+    matched = [len(set(found[found >= 0])) for found in rows]
+    if max(matched) < max(1, min(len(ids), max(map(len, rows))) / 2):
+        raise table.error(
+            f"no column holds the regions' ids, such as {listed(ids)}. Add one, or set --{flag}."
+        )
+
+    def rank(column: int) -> tuple[bool, bool, int]:
+        meanings = columns.meanings(table.columns[column])
+        counts_rows = meanings <= {"serial"} or "unnamed" in meanings
+        return not counts_rows, bool(meanings & {"id", "zone", "name"}), matched[column]
+
+    likely = [column for column, count in enumerate(matched) if count >= max(matched) / 2]
+    best = [column for column in likely if rank(column) == max(map(rank, likely))]
+    agreeing = {rows[column].tobytes(): column for column in reversed(best)}
+    found = columns.only(table, sorted(agreeing.values()), "the id", flag)
+    assert found is not None
+    return found
+
+
+def _is_plain(table: Table, column: int) -> bool:
+    return not table.types[column].startswith(("BLOB", "GEOMETRY", "STRUCT"))
+
+
+def _values(table: Table, column: int, ids: Sequence[str], *, coded: bool) -> np.ndarray | None:
+    """Numbers or classes; None for a column that only names or places its row."""
+    if not _is_plain(table, column):
+        return None
+    texts, meanings = _texts(table, column), columns.meanings(table.columns[column])
+    if coded:
+        return np.array([id_key(text) for text in texts])
+    if (meanings <= _ABOUT_THE_ROW | {"zone"} and meanings != {"zone"}) or "unnamed" in meanings:
+        return None
+    distinct = collections.Counter(folded(text) for text in texts if text)
+    if (
+        sum(n for text, n in distinct.items() if not any(map(str.isalpha, text)))
+        > distinct.total() / 2
+    ):
+        values = read_numbers(table, [column], "Fix the cell, or leave it empty.")[:, 0]
+        names_rows = (
+            meanings & {"id", "serial"} and len(distinct) == len(texts) and "count" not in meanings
+        )
+        return (
+            None
+            if names_rows and np.array_equal(values, np.round(values)) and "zone" in meanings
+            else values
+        )
+    few = len(distinct) <= min(_MOST_CLASSES, distinct.total() / 2)
+    return np.array([folded(text) for text in texts]) if few else None
+
+
+def _check_join(
+    name: str, names: np.ndarray, rows: np.ndarray, ids: Sequence[str], found: dict[str, np.ndarray]
+) -> None:
+    if len(set(rows[rows >= 0])) < max(1, min(len(ids), len(set(names))) / 2):
+        raise InputError(
+            f"{name}: most ids are unknown, such as {listed(names[rows < 0].tolist())}. "
+            f"The regions are {listed(ids)}."
+        )
+    if rows.min() < 0 and all(map(str.isdecimal, names)):
+        for shift in (-1, 1):
+            if (
+                len(names) == len(ids)
+                and rows_of(map(str, names.astype(int) + shift), ids).min() >= 0
+            ):
+                raise InputError(
+                    f"{name}: its ids are all off by one from the regions', which are "
+                    f"{listed(ids)}. Give it the regions' own ids."
+                )
+    first: dict[int, int] = {}
+    for position, row in enumerate(rows):
+        earlier = first.setdefault(row, position)
+        if row >= 0 and any(str(v[earlier]) != str(v[position]) for v in found.values()):
+            raise InputError(
+                f"{name}: the id {str(names[position])!r} is repeated with different values. "
+                "Keep one row per region, or count events into regions with --points."
+            )
