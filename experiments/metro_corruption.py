@@ -5,13 +5,12 @@ This study alone shows a learner the truth: a corrupted start is what it is abou
 
 import numpy as np
 from absl import flags
+from figures import plot_curves, publish
 from matplotlib.figure import Figure
 from metro_study import (
     TRUTH,
     learners,
-    plot_curves,
     precision_and_recall,
-    publish,
     study,
     train_many,
 )

@@ -5,13 +5,13 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 from absl import flags
+from figures import publish
 from matplotlib.figure import Figure
 from metro_study import (
     TRUTH,
     draw_stations,
     learners,
     precision_and_recall,
-    publish,
     study,
     train_many,
 )

@@ -2,13 +2,12 @@
 
 import numpy as np
 from absl import flags
+from figures import plot_curves, publish
 from matplotlib.figure import Figure
 from metro_study import (
     draw_stations,
     learners,
-    plot_curves,
     precision_and_recall,
-    publish,
     study,
     train_many,
 )

@@ -23,7 +23,7 @@ def id_key(text: str) -> str:
 
 
 def rows_of(names: Iterable[str], ids: Sequence[str]) -> np.ndarray:
-    """Each name's place in `ids`, or −1: by its exact spelling, or a looser one that only one has."""
+    """Each name's place in `ids`, or −1: by its spelling, or a looser one that only one has."""
     keys = list(map(id_key, ids))
     counts = collections.Counter(keys)
     loose = {key: row for row, key in enumerate(keys) if counts[key] == 1}

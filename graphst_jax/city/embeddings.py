@@ -41,6 +41,6 @@ class Embeddings:
     def fillings(self) -> list[str]:
         """A sentence for each source that was filled in somewhere."""
         return [
-            f"Filled in the {_SOURCES[source]} of {len(ids):,} region(s) that have none: {listed(ids)}."
+            f"Filled in the {_SOURCES[source]} of {len(ids):,} empty region(s): {listed(ids)}."
             for source, ids in self.filled.items()
         ]

@@ -46,7 +46,7 @@ class Basis(NamedTuple):
         if "place" in parts:
             everywhere = np.ones(city.regions, bool)
             fitted["place"] = Source.fit(parts["place"], everywhere, _PLACE_COMPONENTS)
-        return cls(categories, fitted, counted, np.float32(spreads))
+        return cls(categories, fitted, counted, np.array(spreads, np.float32))
 
     def poi_vectors(self, city: City) -> np.ndarray | None:
         return None if self.categories is None else poi_vectors(city.pois, self.categories)

@@ -43,9 +43,9 @@ class Model:
     ) -> tuple[Self, Embeddings]:
         """Fits the readout to trained `params`. Returns the model and its city's embeddings."""
         params = {part: params[part] for part in EMBEDDING_PARTS if part in params}
-        found = _finite(_final_pass(config, params, basis.spreads, *arrays))
-        model = cls(config, city, basis, params, Readout.fit(*found, config))
-        return model, model._embeddings(city, model.readout(*found))
+        profile, encoded = _finite(_final_pass(config, params, basis.spreads, *arrays))
+        model = cls(config, city, basis, params, Readout.fit(profile, encoded, config))
+        return model, model._embeddings(city, model.readout(profile, encoded))
 
     def embed(self, city: City | None = None) -> Embeddings:
         """The model's regions under new data, on the same axes; by default under its own.

@@ -45,7 +45,7 @@ class Source(NamedTuple):
 def has_data(city: City) -> dict[str, np.ndarray]:
     """For each source that the city has, the regions in which it is not empty."""
     tables = {"trips": trip_totals(city), "pois": city.pois, "attributes": city.attributes}
-    return {name: table.any(axis=1) for name, table in tables.items() if table is not None}
+    return {name: (table != 0).max(axis=1) for name, table in tables.items() if table is not None}
 
 
 def trip_totals(city: City) -> np.ndarray | None:

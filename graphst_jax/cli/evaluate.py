@@ -12,7 +12,7 @@ from graphst_jax.evaluation.config import EvaluationConfig
 
 USAGE = """Score embeddings on your labels, beside the mean, the totals and PCA of the same inputs.
 
-  graphst evaluate --embeddings=F --labels=F                a table with an id and a column per label
+  graphst evaluate --embeddings=F --labels=F                a table with an id and your labels
   graphst evaluate --embeddings=F --points=F --regions=F    events, counted into the regions
   graphst evaluate --embeddings=F --city=FOLDER             the benchmark's labels and protocol
 

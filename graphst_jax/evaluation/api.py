@@ -142,7 +142,7 @@ def _tasks(
         )
         notes += said
         return found
-    tasks = {}
+    tasks: Tasks = {}
     for name, given in (labels if isinstance(labels, Mapping) else {"label": labels}).items():
         if hasattr(given, "axes"):  # a pandas series knows its own ids
             tasks |= _tasks(given.rename(name), ids, config, encoding, notes)

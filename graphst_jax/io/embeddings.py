@@ -15,7 +15,7 @@ from graphst_jax.io import atomic, columns
 from graphst_jax.io.arrays import open_array
 from graphst_jax.io.cells import read_numbers
 from graphst_jax.io.csv_files import write_csv
-from graphst_jax.io.region_tables import with_index
+from graphst_jax.io.region_tables import counts_rows, with_index
 from graphst_jax.io.tables import Tables, existing_file, is_path
 from graphst_jax.names import listed
 
@@ -82,9 +82,9 @@ def _tabled(source: Any, encoding: str) -> tuple[list[str], np.ndarray]:
             for c in every
             if meanings[c] & {"id", "zone", "name"} and not any(map(str.isdigit, meanings[c]))
         ]
-        unnamed = [c for c in whole if meanings[c] <= {"serial"} or "unnamed" in meanings[c]]
+        unnamed = [c for c in whole if counts_rows(table.columns[c])]
         keys = named + unnamed or whole[:1] * (whole[:1] == [0])
         numbers = [c for c in every if c not in keys]
         values = read_numbers(table, numbers, "Keep only an id column and the vectors.")
-        ids = table.arrays([f"coalesce({table.text(keys[0])}, '')"])[0] if keys else []
+        ids: Any = table.arrays([f"coalesce({table.text(keys[0])}, '')"])[0] if keys else []
     return [re.sub(r"^'(?=\s*[=+\-@])", "", id) for id in ids], values

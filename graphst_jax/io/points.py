@@ -27,7 +27,7 @@ def count_points(
     region_id: str | None = None,
     encoding: str = "utf-8",
 ) -> tuple[dict[str, np.ndarray], list[str]]:
-    """Counts in the order of `ids`, in all and for the commonest values of `category`, and notes."""
+    """Counts in the order of `ids`, in all and by the commonest values of `category`, and notes."""
     if not ids:
         raise InputError("--points needs embeddings with ids, to count them into.")
     with Tables(encoding) as tables:
@@ -49,6 +49,6 @@ def count_points(
     if unknown := [id for id, row in zip(ids, rows, strict=True) if row < 0]:
         raise InputError(f"--regions has no polygon for {listed(unknown)}; check --region_id.")
     counts = counts[rows]
-    commonest = np.argsort(-counts.sum(axis=0))[:_CATEGORIES] if category else []
+    commonest = np.argsort(-counts.sum(axis=0))[: _CATEGORIES if category else 0]
     by_category = {f"points: {names[column]}": counts[:, column] for column in commonest}
     return {"points": counts.sum(axis=1)} | by_category, notes

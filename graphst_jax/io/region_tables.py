@@ -1,6 +1,7 @@
-"""Tables with a row per region, such as labels or attributes, joined by id and never by position."""
+"""Tables with a row per region, labels or attributes, joined by id and never by position."""
 
 import collections
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -12,7 +13,8 @@ from graphst_jax.io.cells import read_numbers
 from graphst_jax.io.tables import Source, Table, Tables
 from graphst_jax.names import folded, id_key, listed, rows_of
 
-_ABOUT_THE_ROW = {"id", "serial", "name", "longitude", "latitude", "geometry"}
+_PLACING = {"lon", "lng", "long", "longitude", "lat", "latitude"}
+_UNKNOWN = {"n/a", "#n/a", "nan", "null", "-"}
 _MOST_CLASSES = 100
 
 
@@ -38,9 +40,10 @@ def read_columns(
             else columns.named(table, id_column, id_flag)[0]
         )
         coded = [columns.named(table, name, "classes")[0] for name in classes]
-        found, unused = {}, []
+        found: dict[str, np.ndarray] = {}
+        unused = []
         for column in (c for c in range(len(table.columns)) if c != key):
-            values = _values(table, column, ids, coded=column in coded)
+            values = _values(table, column, coded=column in coded)
             if values is None:
                 unused.append(table.columns[column])
             elif found.setdefault(table.columns[column], values) is not values:
@@ -93,59 +96,53 @@ def _texts(table: Table, column: int) -> np.ndarray:
 
 
 def _id_column(table: Table, ids: Sequence[str], flag: str) -> int:
-    """The column that names the most regions. Row numbers count only if nothing else does."""
-    rows = [
-        rows_of(_texts(table, c), ids) if _is_plain(table, c) else np.array([-1])
-        for c in range(len(table.columns))
-    ]
-    matched = [len(set(found[found >= 0])) for found in rows]
-    if max(matched) < max(1, min(len(ids), max(map(len, rows))) / 2):
+    """Of the columns that name many regions, one called an id; row numbers come last."""
+    rows = {
+        c: rows_of(_texts(table, c), ids) for c in range(len(table.columns)) if _is_plain(table, c)
+    }
+    matched = {column: len(set(found[found >= 0])) for column, found in rows.items()}
+    enough = [c for c in rows if matched[c] >= max(1, min(len(ids), len(rows[c])) / 2)]
+    if not enough:
         raise table.error(
             f"no column holds the regions' ids, such as {listed(ids)}. Add one, or set --{flag}."
         )
 
-    def rank(column: int) -> tuple[bool, bool, int]:
-        meanings = columns.meanings(table.columns[column])
-        counts_rows = meanings <= {"serial"} or "unnamed" in meanings
-        return not counts_rows, bool(meanings & {"id", "zone", "name"}), matched[column]
+    def rank(column: int) -> tuple[bool, int, bool]:
+        name = table.columns[column]
+        return bool(columns.meanings(name) & {"id", "zone"}), matched[column], not counts_rows(name)
 
-    likely = [column for column, count in enumerate(matched) if count >= max(matched) / 2]
-    best = [column for column in likely if rank(column) == max(map(rank, likely))]
-    agreeing = {rows[column].tobytes(): column for column in reversed(best)}
-    found = columns.only(table, sorted(agreeing.values()), "the id", flag)
-    assert found is not None
-    return found
+    best = [column for column in enough if rank(column) == max(map(rank, enough))]
+    differing = {rows[column].tobytes(): column for column in reversed(best)}
+    return columns.only(table, sorted(differing.values()), "the id", flag) or best[0]
+
+
+def counts_rows(name: str) -> bool:
+    """Whether a column is called as row numbers are: `index`, `FID`, `Unnamed: 0` or nothing."""
+    meanings = columns.meanings(name)
+    return not name or meanings == {"serial"} or "unnamed" in meanings
 
 
 def _is_plain(table: Table, column: int) -> bool:
     return not table.types[column].startswith(("BLOB", "GEOMETRY", "STRUCT"))
 
 
-def _values(table: Table, column: int, ids: Sequence[str], *, coded: bool) -> np.ndarray | None:
+def _values(table: Table, column: int, *, coded: bool) -> np.ndarray | None:
     """Numbers or classes; None for a column that only names or places its row."""
-    if not _is_plain(table, column):
+    name = table.columns[column]
+    if not _is_plain(table, column) or counts_rows(name) or _PLACING & set(columns.words(name)):
         return None
-    texts, meanings = _texts(table, column), columns.meanings(table.columns[column])
+    texts = _texts(table, column)
     if coded:
         return np.array([id_key(text) for text in texts])
-    if (meanings <= _ABOUT_THE_ROW | {"zone"} and meanings != {"zone"}) or "unnamed" in meanings:
+    counts = collections.Counter(folded(text) for text in texts if text)
+    if columns.meanings(name) - {"zone"} == {"id"} and len(counts) == len(texts):
         return None
-    distinct = collections.Counter(folded(text) for text in texts if text)
-    if (
-        sum(n for text, n in distinct.items() if not any(map(str.isalpha, text)))
-        > distinct.total() / 2
-    ):
-        values = read_numbers(table, [column], "Fix the cell, or leave it empty.")[:, 0]
-        names_rows = (
-            meanings & {"id", "serial"} and len(distinct) == len(texts) and "count" not in meanings
-        )
-        return (
-            None
-            if names_rows and np.array_equal(values, np.round(values)) and "zone" in meanings
-            else values
-        )
-    few = len(distinct) <= min(_MOST_CLASSES, distinct.total() / 2)
-    return np.array([folded(text) for text in texts]) if few else None
+    numbers = sum(n for text, n in counts.items() if re.fullmatch(r"\W*\d[\d\We]*", text))
+    if numbers > counts.total() / 2 or table.types[column] in ("DOUBLE", "FLOAT"):
+        return read_numbers(table, [column], "Fix the cell, or leave it empty.")[:, 0]
+    if len(counts) > min(_MOST_CLASSES, counts.total() / 2):
+        return None
+    return np.array(["" if text in _UNKNOWN else text for text in map(folded, texts)])
 
 
 def _check_join(
