@@ -2,7 +2,7 @@
 
 GRAPHST_DATA=DIR python experiments/benchmark_quality.py [--rows=default,paper] [--rows=terms]
 
-A row named after a loss term is `restore` with that term beside it.
+A row named after a loss term is the default with that term switched: off if on, on if off.
 """
 
 import dataclasses
@@ -15,7 +15,7 @@ from absl import flags
 from city_study import DAMAGE, benchmarks, damaged, district_nmi, spread, study
 
 import graphst_jax as gst
-from graphst_jax.city.losses import TERMS
+from graphst_jax.city.losses import TERMS, objective_of
 from graphst_jax.cli import command
 from graphst_jax.evaluation.benchmark import TASKS
 from graphst_jax.evaluation.controls import principal_components
@@ -27,8 +27,9 @@ def trained(city: gst.City, seed: int, preset: str = "default", **changes: objec
     return gst.pretrain(city, gst.Config.preset(preset), seed=seed, **changes).embeddings
 
 
-def only(*names: str) -> Embed:
-    return functools.partial(trained, losses={n: TERMS[n] if n in names else None for n in TERMS})
+def switched(*names: str) -> Embed:
+    on = objective_of(gst.Config())
+    return functools.partial(trained, losses={n: None if n in on else TERMS[n] for n in names})
 
 
 def without_geometry(city: gst.City, seed: int) -> np.ndarray:
@@ -40,9 +41,10 @@ ROWS: dict[str, Embed] = {
     "untrained": functools.partial(trained, steps=0),
     "control": lambda city, _: principal_components(city),
     "no-geometry": without_geometry,
+    "only-restore": switched(*objective_of(gst.Config()).keys() - {"restore"}),
     "paper": functools.partial(trained, preset="paper"),
     "paper-untrained": functools.partial(trained, preset="paper", steps=0),
-} | {name: only("restore", name) for name in TERMS}
+} | {name: switched(name) for name in TERMS}
 
 
 def define(values: flags.FlagValues) -> None:

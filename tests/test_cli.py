@@ -79,7 +79,7 @@ def test_a_loss_in_the_working_directory_is_part_of_the_run(graphst):
     flags = ["pretrain", "--out=run", "--steps=2", *SMALL, "--loss=size=forked:size*3"]
     flags += [
         f"--loss={name}=off"
-        for name in ("cross_view", "adversarial", "reconstruction", "information")
+        for name in ("cross_view", "adversarial", "reconstruction", "information", "restore")
     ]
     graphst(*flags)
     line = metrics_of("run")[0]

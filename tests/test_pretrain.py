@@ -18,7 +18,7 @@ from sklearn.metrics import adjusted_rand_score
 
 import graphst_jax as gst
 
-SMALL = gst.Config(width=16, steps=6, attack_steps=1)
+SMALL = gst.Config(width=16, steps=6, attack_steps=1, terms="paper")
 
 
 def contents(folder):
@@ -52,7 +52,7 @@ def test_planted_districts_are_recovered(config):
 @pytest.mark.parametrize("kept", ["pois", "flows", "coordinates", "flows coordinates"])
 def test_any_view_may_be_absent(town, kept):
     city = gst.City(ids=town.ids, **{name: getattr(town, name) for name in kept.split()})
-    result = gst.pretrain(city, SMALL, features="poi")
+    result = gst.pretrain(city, SMALL, features="poi", terms="default")
     assert np.mean(np.sum(result.embeddings**2, axis=1)) == pytest.approx(5, rel=1e-4)
     assert (result.metrics[0]["cross_view"] > 0) == (" " in kept)
 

@@ -4,10 +4,11 @@ import geopandas as gpd
 import numpy as np
 import pandas as pd
 import pytest
+from city_study import DAMAGE, benchmarks, damaged
 
 import graphst_jax as gst
-from experiments import benchmark_quality
-from graphst_jax.evaluation.benchmark import CHICAGO, MANHATTAN, score_benchmark
+from graphst_jax.evaluation.benchmark import score_benchmark
+from graphst_jax.evaluation.controls import principal_components, totals
 
 
 def region_of(regions, lon, lat):
@@ -58,30 +59,37 @@ def test_taxi_zones_in_feet_with_trips_in_mixed_time_formats(data):
     )
 
 
-@pytest.mark.parametrize(
-    ("name", "protocol", "expected"),
-    [
-        ("manhattan-180/hafusion", MANHATTAN, [0.469, 0.754, 0.282]),
-        ("chicago-77", CHICAGO._replace(positive_only=()), [0.046, 0.864, 0.499]),
-    ],
-)
-def test_the_protocol_gives_the_known_scores_of_four_totals(data, name, protocol, expected):
-    city = gst.read_benchmark(data / "city" / name)
-    totals = np.column_stack(
-        [city.flows.sum(0), city.flows.sum(1), city.pois.sum(1), city.attributes.sum(1)]
+def test_the_protocol_gives_the_known_scores_of_the_controls(data):
+    manhattan, chicago = benchmarks(data / "city")
+    np.testing.assert_allclose(
+        manhattan.r2(totals(manhattan.city)), [0.469, 0.754, 0.282], atol=0.005
     )
-    scores = score_benchmark(
-        (totals - totals.mean(0)) / totals.std(0), data / "city" / name, protocol
+    np.testing.assert_allclose(chicago.r2(totals(chicago.city))[::2], [0.046, 0.499], atol=0.005)
+    both = [each.r2(principal_components(each.city)) for each in (manhattan, chicago)]
+    assert np.mean(both) == pytest.approx(0.72, abs=0.005)
+
+
+def mean_r2(data, config, damage=0):
+    return np.mean(
+        [
+            each.r2(gst.pretrain(damaged(each.city, damage, seed=0), config).embeddings)
+            for each in benchmarks(data / "city")
+        ]
     )
-    np.testing.assert_allclose(list(scores.values()), expected, atol=0.005)
 
 
 def test_the_paper_preset_reaches_its_score(data):
-    assert np.mean(benchmark_quality.scores(data, gst.Config.preset("paper"))) >= 0.55
+    assert mean_r2(data, gst.Config.preset("paper")) >= 0.55
+
+
+def test_the_default_beats_the_control_and_training_pays_under_damage(data):
+    assert mean_r2(data, gst.Config()) >= 0.74
+    trained, untrained = (mean_r2(data, gst.Config(steps=steps), DAMAGE) for steps in (300, 0))
+    assert trained >= max(0.66, untrained + 0.05)
 
 
 def test_chicagos_check_in_score_leaves_out_regions_with_none(data):
     folder = data / "city/chicago-77"
     counts = np.load(folder / "check_counts.npy")
     misleading_where_none = np.where(counts > 0, counts, 1e6)[:, None]
-    assert score_benchmark(misleading_where_none, folder, CHICAGO)["check-ins"] > 0.999
+    assert score_benchmark(misleading_where_none, folder)["check-ins"] > 0.999

@@ -4,7 +4,7 @@ import optax
 import pytest
 
 from graphst_jax import NonFiniteError
-from graphst_jax.city.losses import OBJECTIVE
+from graphst_jax.city.losses import TERMS
 
 KEY = jax.random.key(0)
 SHARED = {"features", "encoder", "augmenter/mean", "augmenter/log_std", "augmenter/offset"}
@@ -14,6 +14,7 @@ MOVED = {
     "cross_view": SHARED | {"terms"},
     "reconstruction": SHARED,  # the reward passes no gradient to the head
     "information": SHARED,
+    "restore": {"restorer"},
 }
 
 
@@ -22,7 +23,7 @@ def batch(run):
     return jax.jit(type(run.data).draw)(run.data, KEY)
 
 
-@pytest.mark.parametrize("term", OBJECTIVE)
+@pytest.mark.parametrize("term", TERMS)
 def test_each_term_moves_the_weights_it_should(run, batch, term):
     gradients = jax.jit(jax.grad(lambda p: run.model.losses(p, batch, KEY)[term]))(run.start.params)
     for path, gradient in jax.tree.leaves_with_path(gradients):
@@ -66,14 +67,13 @@ def test_the_final_sparse_pass_equals_the_dense_one(run):
     whole = data.replace(cutter=data.cutter.replace(max_edges=len(data.cutter.graph.edges)))
     clean = jax.jit(lambda: run.model.record(params, whole.cut(np.arange(16)), KEY).clean)()
     pooled = np.asarray(clean).reshape(16, 4, -1).mean(axis=1)
-    pooled -= pooled.mean(axis=0)
-    expected = pooled * np.sqrt(5 / np.mean(np.sum(pooled**2, axis=1)))
-    np.testing.assert_allclose(run.embed(params), expected, atol=1e-4)
+    final = jax.jit(run.model.embed)(params, data.cutter.graph, data.regions, data.neighbours)[1]
+    np.testing.assert_allclose(final, pooled, atol=1e-4)
 
 
 def test_embeddings_that_overflow_are_refused(run):
     with pytest.raises(NonFiniteError, match="final embeddings"):
-        run.embed(jax.tree.map(lambda x: 1e15 * x, run.start.params))
+        run.finish(jax.tree.map(lambda x: 1e15 * x, run.start.params))
 
 
 @pytest.mark.parametrize("platform", ["cpu", "cuda", "tpu"])

@@ -8,7 +8,7 @@ from scipy import sparse
 from scipy.spatial.distance import cdist
 
 from graphst_jax import City, Config, InputError
-from graphst_jax.city.skipgram import embed_pois
+from graphst_jax.city.skipgram import learn_categories
 from graphst_jax.city.views import View, poi_view, strongest_partners, unify
 
 RNG = np.random.default_rng(0)
@@ -71,8 +71,7 @@ def test_a_fixed_epsilon_is_a_cosine_threshold_among_regions_with_pois():
 def test_skip_gram_brings_together_categories_that_keep_the_same_company():
     group = np.arange(9) // 3
     pois = RNG.poisson(np.where(group == (np.arange(90) % 3)[:, None], 6, 0.2))
-    # The last nine regions have one category each, and so show its vector.
-    vectors = embed_pois(np.vstack([pois, np.eye(9)]), width=16, key=jax.random.key(0))[-9:]
+    vectors = learn_categories(pois, width=16, key=jax.random.key(0))
     similarity, same = vectors @ vectors.T, group[:, None] == group
     assert similarity[same].min() > similarity[~same].max()
 
