@@ -67,7 +67,10 @@ def trip_parts(city: City) -> Parts:
     parts: Parts = [(side.sqrt(), 2.0) for side in (flows, flows.T.tocsr())]
     parts += [(_shares(side), 0.5) for side in (flows, flows.T.tocsr())]
     parts += [(totals, 0.5), (np.log1p(totals), 0.25)]
-    return parts + [(_shares(by_slot.reshape(city.regions, -1)), 0.5)] * (city.slots > 1)
+    if city.slots > 1:  # where trips go mostly says where a region lies; when, what it is for
+        rhythm = by_slot.reshape(city.regions, -1)
+        parts += [(np.sqrt(rhythm), 3.0), (_shares(rhythm), 1.0)]
+    return parts
 
 
 def count_parts(counts: np.ndarray) -> Parts:
