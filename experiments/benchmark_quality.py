@@ -33,7 +33,9 @@ def switched(*names: str) -> Embed:
 
 
 def without_geometry(city: gst.City, seed: int) -> np.ndarray:
-    return trained(dataclasses.replace(city, coordinates=None, polygons=None), seed)
+    return trained(
+        dataclasses.replace(city, coordinates=None, polygons=None, boundaries=None), seed
+    )
 
 
 ROWS: dict[str, Embed] = {

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from graphst_jax.city.config import Config as Config
     from graphst_jax.city.embeddings import Embeddings as Embeddings
     from graphst_jax.city.fitted import Model as Model
+    from graphst_jax.city.inspection import inspect as inspect
     from graphst_jax.city.record import Record as Record
     from graphst_jax.city.synthetic import synthetic_city as synthetic_city
     from graphst_jax.errors import InputError as InputError
@@ -53,6 +54,7 @@ _HOMES = {
     "Term": "training.objective",
     "count_points": "io.points",
     "evaluate": "evaluation.api",
+    "inspect": "city.inspection",
     "load_model": "io.model_files",
     "pretrain": "api",
     "read_benchmark": "io.city_files",

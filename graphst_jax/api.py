@@ -16,6 +16,7 @@ from graphst_jax.city.fitted import Model
 from graphst_jax.city.losses import objective_of
 from graphst_jax.city.model import GraphST
 from graphst_jax.city.pretraining import Pretraining
+from graphst_jax.city.rewiring import rewiring
 from graphst_jax.errors import InputError
 from graphst_jax.io.atomic import write_text
 from graphst_jax.io.embeddings import write_embeddings
@@ -93,11 +94,12 @@ def pretrain(
         return finish(run.start, [])
     with folder.claim(city.notes):
         result = finish(*folder.resume(run.start))
-        write_embeddings(folder.path, result)
+        write_embeddings(folder.path, result, city)
         save_model(folder.path, result.model)
-        from graphst_jax.report.city import city_report  # matplotlib is slow to import
+        from graphst_jax.report.city import city_report  # Bokeh is slow to import
 
-        page = city_report(city, result, result.metrics, dataclasses.asdict(config))
+        rewired = rewiring(model, result.params, run.data, run.key)
+        page = city_report(city, result, rewired, result.metrics, dataclasses.asdict(config))
         write_text(folder.path / "report.html", page)
     return result
 
@@ -109,7 +111,7 @@ def embed_into(out: str | os.PathLike[str], model: Model, city: City) -> Embeddi
     )
     found = model.embed(city)
     with folder.claim(found.notes):
-        write_embeddings(folder.path, found)
+        write_embeddings(folder.path, found, model.city)
     return found
 
 

@@ -4,6 +4,7 @@ from pathlib import Path
 import jax
 import pytest
 from hypothesis import settings
+from squares import SQUARES
 
 import graphst_jax as gst
 from graphst_jax.city.model import GraphST
@@ -36,3 +37,15 @@ def town():
 def run(town):
     """A run on several directed blocks of the town."""
     return Pretraining.prepare(town, GraphST(gst.Config(width=16, block_nodes=40, blocks=3)))
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(regions=SQUARES, **inputs):
+        for name in inputs.keys() & {"pois", "trips"}:
+            if isinstance(inputs[name], str):
+                (tmp_path / f"{name}.csv").write_text(inputs[name], inputs.get("encoding"))
+                inputs[name] = tmp_path / f"{name}.csv"
+        return gst.read_city(regions=regions, **inputs)
+
+    return read

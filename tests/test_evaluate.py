@@ -151,7 +151,7 @@ def test_points_are_counted_into_the_regions(tmp_path):
     planted = gst.synthetic_city(16)
     files = gst.write_city(planted, tmp_path)
     counts, _ = gst.count_points(
-        files["pois"], planted.ids[::-1], regions=files["regions"], category="category"
+        files["pois"], planted.ids[::-1], regions=files["regions"], point_category="category"
     )
     np.testing.assert_array_equal(counts.pop("points"), planted.pois.sum(axis=1)[::-1])
     np.testing.assert_array_equal(next(iter(counts.values())).sum(), planted.pois.sum(axis=0).max())

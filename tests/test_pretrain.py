@@ -127,7 +127,7 @@ def test_users_text_stays_text(finished):
     out = finished[1]
     page = (out / "report.html").read_text()
     assert "&lt;script&gt;alert" in page
-    assert "<script" not in page
+    assert "<script>alert" not in page
     rows = list(csv.reader((out / "embeddings.csv").read_text().splitlines()))
     assert [row[0] for row in rows[2:5]] == ["'=1+1", "-7", "007"]
 
@@ -175,4 +175,4 @@ def test_the_core_imports_no_reader_or_plotting_library():
     script = "import sys, graphst_jax.city.model; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert "jax" in loaded
-    assert not {"duckdb", "shapely", "pyogrio", "matplotlib", "sklearn", "torch"} & set(loaded)
+    assert not {"duckdb", "shapely", "pyogrio", "bokeh", "sklearn", "torch"} & set(loaded)

@@ -10,39 +10,15 @@ import pytest
 import shapely
 from hypothesis import given
 from hypothesis import strategies as st
+from squares import AT_15_AND_16, POI_COUNTS, POIS, SQUARES, TRIPS, trips_of
 
 import graphst_jax as gst
-from graphst_jax.io import tables
+from graphst_jax.io import table
 from graphst_jax.io.columns import meanings
-
-SQUARES = gpd.GeoDataFrame(
-    {"zone_id": [7, 8, 9]}, geometry=[shapely.box(x, 50, x + 1, 51) for x in (1, 2, 3)], crs=4326
-)
-POIS = "name,category,lon,lat\na,bar,1.5,50.5\nb,gym,1.5,50.5\nc,bar,3.5,50.5\nd,bar,0,0\n"
-POI_COUNTS = [[1, 1], [0, 0], [1, 0]]
-TRIPS = "origin,destination,start_time,end_time\n7,8,{},{}\n"
-AT_15_AND_16 = {(0, 3, 1, 4): 1}  # origin, its slot, destination, its slot: trips
-
-
-@pytest.fixture
-def read(tmp_path):
-    def read(regions=SQUARES, **inputs):
-        for name in inputs.keys() & {"pois", "trips"}:
-            if isinstance(inputs[name], str):
-                (tmp_path / f"{name}.csv").write_text(inputs[name], inputs.get("encoding"))
-                inputs[name] = tmp_path / f"{name}.csv"
-        return gst.read_city(regions=regions, **inputs)
-
-    return read
-
-
-def trips_of(city):
-    entries = city.flows.todok().items()
-    return {(*divmod(int(a), city.slots), *divmod(int(b), city.slots)): n for (a, b), n in entries}
 
 
 def test_the_example_files_read_back_as_the_city(tmp_path, monkeypatch):
-    monkeypatch.setattr(tables, "_BATCH_ROWS", 700)
+    monkeypatch.setattr(table, "_BATCH_ROWS", 700)
     planted = gst.synthetic_city(16)
     city, expected = gst.read_city(**gst.write_city(planted, tmp_path)), planted.to_city()
     assert city.ids == expected.ids
@@ -231,7 +207,7 @@ def test_dropped_rows_are_counted_by_reason(read):
     city = read(trips="\n".join([TRIPS.splitlines()[0], *rows]))
     assert trips_of(city) == {(0, 3, 1, 4): 3}
     assert city.notes[-1].endswith(
-        "kept 3 of 7 rows; dropped 1 with no readable place, 1 with no readable time, "
+        "kept 3 of 7 rows; dropped 1 with a blank place, 1 with no readable time, "
         "1 that end before they start, 1 outside the regions."
     )
 

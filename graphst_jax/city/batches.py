@@ -7,16 +7,14 @@ import jax.numpy as jnp
 import numpy as np
 from flax import struct
 
-from graphst_jax.city.config import MAX_BLOCK_NODES, USUAL_BLOCKS, Config
+from graphst_jax.city.config import Config
 from graphst_jax.city.model import CityBlock
 from graphst_jax.city.restorer import Regions
 from graphst_jax.city.views import CityGraph, strongest_partners
-from graphst_jax.errors import InputError
 from graphst_jax.graphs.blocks import BlockCutter
 from graphst_jax.graphs.patches import grow_patches
 
 _ATTENDED_NEIGHBOURS = 8
-_MIN_BLOCK_REGIONS = 4  # fewer leave a node next to no negatives
 _MIN_PATCHES = 256
 _PATCHES_PER_REGION = 4
 
@@ -38,17 +36,10 @@ class Patches(struct.PyTreeNode):
     def plan(cls, city: CityGraph, described: Regions, config: Config) -> Self:
         """A graph that fits in a block is the only patch; a larger one is covered many times."""
         regions, run = len(described.seen), city.nodes_per_region
-        size = min(config.block_nodes // run, regions)
-        if size < (least := min(_MIN_BLOCK_REGIONS, regions)):
-            raise InputError(
-                f"A region has {run} nodes, so a block of {config.block_nodes} holds fewer than "
-                f"{least} regions. Raise --block_nodes to at least {least * run} (the limit is "
-                f"{MAX_BLOCK_NODES}), or lower --slots."
-            )
+        size, blocks = config.blocking(regions, run)
         if size == regions:
-            patches, blocks = np.arange(regions, dtype=np.int32)[None], 1
+            patches = np.arange(regions, dtype=np.int32)[None]
         else:
-            blocks = config.blocks or min(USUAL_BLOCKS, regions // size)
             count = max(_MIN_PATCHES, blocks, _PATCHES_PER_REGION * regions // size)
             rng = np.random.default_rng(config.seed)
             patches = grow_patches(city.affinity, size=size, count=count, rng=rng)

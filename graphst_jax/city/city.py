@@ -32,6 +32,8 @@ class City:
         attribute_names: Likewise for `attributes`.
         period: What the slots divide: "day" or "week".
         polygons: (regions,) shapely geometries on the same plane, for maps only.
+        boundaries: (regions,) the same in longitude and latitude, if they lie on Earth.
+        names: What people call the regions, if known.
         notes: What the reader chose and dropped, a sentence each.
     """
 
@@ -44,6 +46,8 @@ class City:
     attribute_names: tuple[str, ...] = ()
     period: str = "day"
     polygons: np.ndarray | None = None
+    boundaries: np.ndarray | None = None
+    names: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
@@ -53,7 +57,7 @@ class City:
         if len(set(self.ids)) < self.regions:
             repeated = Counter(self.ids).most_common(1)[0][0]
             raise InputError(f"Region ids must be distinct, but {repeated!r} is repeated.")
-        for name in ("pois", "coordinates", "attributes", "polygons"):
+        for name in ("pois", "coordinates", "attributes", "polygons", "boundaries"):
             rows = getattr(self, name)
             if rows is not None and len(rows) != self.regions:
                 raise InputError(
@@ -73,6 +77,17 @@ class City:
     def slots(self) -> int:
         """Time slots of the mobility view; 0 without trips."""
         return 0 if self.flows is None else self.flows.shape[0] // max(self.regions, 1)
+
+    @property
+    def has_data(self) -> dict[str, np.ndarray]:
+        """For each source that the city has, the regions in which it is not empty."""
+        trips = None if self.flows is None else self.flows.sum(axis=0) + self.flows.sum(axis=1)
+        tables = {"trips": trips, "pois": self.pois, "attributes": self.attributes}
+        return {
+            name: np.count_nonzero(table.reshape(self.regions, -1), axis=1) > 0
+            for name, table in tables.items()
+            if table is not None
+        }
 
     @property
     def summary(self) -> str:

@@ -9,6 +9,8 @@ from graphst_jax.settings import Settings, setting
 DEFAULT_SLOTS = 6
 MAX_BLOCK_NODES = 8192
 USUAL_BLOCKS = 4
+_USUAL_BLOCK_NODES, _USUAL_BLOCK_REGIONS = 640, 8
+_MIN_BLOCK_REGIONS = 4  # fewer leave a node next to no negatives
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -53,8 +55,12 @@ class Config(Settings):
     feature_step: float = setting(0.01, "The attack's step on features.", low=0)
     feature_bound: float = setting(0.04, "The most the attack may move a feature.", low=0)
 
-    block_nodes: int = setting(
-        640, "Nodes in a block. A graph no larger is one block.", low=2, high=MAX_BLOCK_NODES
+    block_nodes: int | None = setting(
+        None,
+        f"Nodes in a block; a graph no larger is one block. Default: {_USUAL_BLOCK_NODES}, or "
+        f"those of {_USUAL_BLOCK_REGIONS} regions if that is more.",
+        low=2,
+        high=MAX_BLOCK_NODES,
     )
     blocks: int | None = setting(
         None,
@@ -69,6 +75,20 @@ class Config(Settings):
         if name not in PRESETS:
             raise InputError(f"Unknown preset {name!r}; choose from {', '.join(PRESETS)}.")
         return PRESETS[name].replace(**overrides)
+
+    def blocking(self, regions: int, run: int) -> tuple[int, int]:
+        """The regions in a block and the blocks in a step, where a region has `run` nodes."""
+        nodes = self.block_nodes or max(_USUAL_BLOCK_NODES, _USUAL_BLOCK_REGIONS * run)
+        size = min(nodes // run, regions)
+        if size < (least := min(_MIN_BLOCK_REGIONS, regions)):
+            raise InputError(
+                f"A region has {run} nodes, so a block of {nodes} holds fewer than {least} "
+                f"regions. Raise --block_nodes to at least {least * run}, or lower --slots."
+            )
+        if size == regions:
+            return size, 1
+        usual = USUAL_BLOCKS if self.block_nodes else USUAL_BLOCKS * _USUAL_BLOCK_NODES // nodes
+        return size, self.blocks or max(1, min(usual, regions // size))
 
 
 PRESETS = {

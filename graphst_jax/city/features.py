@@ -77,7 +77,7 @@ def _seen(city: City, config: Config) -> dict[str, np.ndarray]:
     everywhere = np.ones(city.regions, bool)
     if _only_pois(city, config):
         return {"skipgram": everywhere}
-    seen = sources.has_data(city)
+    seen = city.has_data
     return seen if config.empty == "fill" else dict.fromkeys(seen, everywhere)
 
 

@@ -42,12 +42,6 @@ class Source(NamedTuple):
         return _joined(parts) @ self.basis - self.mean
 
 
-def has_data(city: City) -> dict[str, np.ndarray]:
-    """For each source that the city has, the regions in which it is not empty."""
-    tables = {"trips": trip_totals(city), "pois": city.pois, "attributes": city.attributes}
-    return {name: (table != 0).max(axis=1) for name, table in tables.items() if table is not None}
-
-
 def trip_totals(city: City) -> np.ndarray | None:
     """(regions, 2) trips out and in."""
     return None if city.flows is None else _by_slot(city).sum(axis=2)

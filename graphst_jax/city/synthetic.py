@@ -84,6 +84,7 @@ class PlantedCity:
             pois=self.pois,
             flows=sparse.csr_array((np.ones(len(trips.start)), ends), (regions * slots,) * 2),
             coordinates=self.coordinates,
+            categories=CATEGORIES,
             polygons=self.squares,
             notes=("A synthetic city with four planted districts.",),
         )

@@ -58,8 +58,8 @@ def run(command: Command, arguments: Sequence[str] | None = None) -> None:
 
 
 def define_settings(kind: type[Settings], values: flags.FlagValues) -> None:
-    """A flag for each field of `kind`."""
-    for field in dataclasses.fields(kind):
+    """A flag for each field of `kind` that has none yet."""
+    for field in (field for field in dataclasses.fields(kind) if field.name not in values):
         default: Any = field.default
         if choices := choices_of(field):
             flags.DEFINE_enum(

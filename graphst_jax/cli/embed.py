@@ -32,7 +32,7 @@ def main(values: flags.FlagValues) -> None:
         raise InputError("Give the new data with --trips, --pois, --attributes or --city.")
     found = embed_into(out, model, city)
     say([*found.notes, *found.fillings])
-    print(f"Embedded {len(found.ids):,} regions. Wrote embeddings.npz and embeddings.csv in {out}")
+    print(f"Embedded {len(found.ids):,} regions. Wrote embeddings.npz, .csv and .parquet in {out}")
 
 
 COMMAND = Command(USAGE, define, main)

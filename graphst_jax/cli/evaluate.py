@@ -9,11 +9,12 @@ from graphst_jax.cli.command import Command, define_settings, given_settings, re
 from graphst_jax.cli.inputs import define_inputs, read_inputs, say
 from graphst_jax.errors import InputError
 from graphst_jax.evaluation.config import EvaluationConfig
+from graphst_jax.io.options import PointOptions
 
 USAGE = """Score embeddings on your labels, beside the mean, the totals and PCA of the same inputs.
 
   graphst evaluate --embeddings=F --labels=F                a table with an id and your labels
-  graphst evaluate --embeddings=F --points=F --regions=F    events, counted into the regions
+  graphst evaluate --embeddings=F --points=F --regions=F    crimes or sales, gathered by region
   graphst evaluate --embeddings=F --city=FOLDER             the benchmark's labels and protocol
 
 A run folder brings its own inputs for the controls. For other embeddings, give pretrain's flags.
@@ -25,13 +26,12 @@ def define(values: flags.FlagValues) -> None:
         "embeddings": "A run folder, an .npz or .npy, or a table with an id column.",
         "labels": "A table with an id column and a column of numbers or classes per label.",
         "points": "A table of events, such as crimes, whose count per region is the label.",
-        "point_place": "Where an event is, as LON,LAT or one column of geometries or region ids.",
-        "point_category": "A column whose commonest values are each counted as a further label.",
         "save": "A new CSV file for the scores.",
     }.items():
         flags.DEFINE_string(name, None, doc, flag_values=values)
     define_settings(EvaluationConfig, values)
     define_inputs(values)
+    define_settings(PointOptions, values)
 
 
 def main(values: flags.FlagValues) -> None:
@@ -51,10 +51,7 @@ def main(values: flags.FlagValues) -> None:
             values.points,
             read_embeddings(embeddings, values.encoding).ids,
             regions=values.regions,
-            place=values.point_place,
-            category=values.point_category,
-            region_id=values.region_id,
-            encoding=values.encoding,
+            **given_settings(PointOptions, values),
         )
         say(notes)
     # Polygons that only place the points, or a folder alone, leave the run's own inputs in force.

@@ -24,8 +24,8 @@ def define_inputs(values: flags.FlagValues) -> None:
     }.items():
         flags.DEFINE_string(name, None, doc, flag_values=values)
     for name, doc in {
-        "pois": "POIs as CSV or Parquet: a file or a quoted pattern",
-        "trips": "Trips as CSV or Parquet: a file or a quoted pattern",
+        "pois": "POIs as CSV, Parquet, a geometry file or a zip: a file or a quoted pattern",
+        "trips": "Trips as CSV, Parquet or a zip: a file or a quoted pattern",
     }.items():
         flags.DEFINE_multi_string(name, None, doc, flag_values=values)
     define_settings(ReadOptions, values)
@@ -39,7 +39,9 @@ def read_inputs(values: flags.FlagValues, **defaults: Any) -> "City | None":
     if values.city is not None:
         if extra := files.keys() - {"regions"}:
             raise InputError(f"--city holds its own POIs and trips; leave out --{min(extra)}.")
-        refuse_unused(options.keys() - {"slots", "region_id", "encoding"}, "--city")
+        refuse_unused(
+            options.keys() - {"slots", "region_id", "encoding", "crs", "header"}, "--city"
+        )
         return graphst_jax.read_benchmark(required(values, "city"), **files, **options)
     return graphst_jax.read_city(**files, **defaults | options) if files else None
 

@@ -30,6 +30,7 @@ USAGE = """Learn one vector per region. Running the same command again resumes.
 _OUTPUTS = (
     "embeddings.npz",
     "embeddings.csv",
+    "embeddings.parquet",
     "report.html",
     "model.npz",
     "metrics.jsonl",
@@ -52,17 +53,22 @@ def main(values: flags.FlagValues) -> None:
     from graphst_jax.cli.losses import parse_losses  # imports JAX, which --help can do without
 
     out = Path(required(values, "out"))
-    config = Config.preset(values.preset, **given_settings(Config, values))
-    losses = parse_losses(values.loss or [])
-    city = read_inputs(values) or _built_in(values)
-    say(city.notes)
-    result = graphst_jax.pretrain(city, config, losses=losses, out=out, progress=True)
-    print(f"Embedded {city.regions:,} regions in {result.embeddings.shape[1]} dimensions. Wrote:")
+    config, losses, read = configuration(values), parse_losses(values.loss or []), city(values)
+    say(read.notes)
+    result = graphst_jax.pretrain(read, config, losses=losses, out=out, progress=True)
+    print(f"Embedded {read.regions:,} regions in {result.embeddings.shape[1]} dimensions. Wrote:")
     for name in _OUTPUTS:
         print(f"  {out / name}")
 
 
-def _built_in(values: flags.FlagValues) -> "City":
+def configuration(values: flags.FlagValues) -> Config:
+    return Config.preset(values.preset, **given_settings(Config, values))
+
+
+def city(values: flags.FlagValues) -> "City":
+    """The one that the flags name, or else the built-in one."""
+    if named := read_inputs(values):
+        return named
     options = given_settings(ReadOptions, values)
     refuse_unused(options.keys() - {"slots"}, "the built-in city")
     return graphst_jax.synthetic_city().to_city(ReadOptions(**options).slots or DEFAULT_SLOTS)

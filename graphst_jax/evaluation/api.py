@@ -19,8 +19,8 @@ from graphst_jax.io.arrays import open_array
 from graphst_jax.io.city_files import read_benchmark
 from graphst_jax.io.embeddings import read_embeddings
 from graphst_jax.io.model_files import MODEL_FILE, load_model
+from graphst_jax.io.paths import existing_file, is_path
 from graphst_jax.io.region_tables import read_columns
-from graphst_jax.io.tables import existing_file, is_path
 from graphst_jax.names import listed, rows_of
 from graphst_jax.training.fingerprint import fingerprint
 

@@ -13,7 +13,7 @@ _WIDTH, _SKETCH = 96, 256
 
 def controls(city: City) -> dict[str, np.ndarray]:
     """Nothing if the city has only geography."""
-    if not sources.has_data(city):
+    if not city.has_data:
         return {}
     return {"PCA": principal_components(city), "totals": totals(city)}
 

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from graphst_jax.errors import InputError
-from graphst_jax.io.tables import Table
+from graphst_jax.io.table import Table
 
 _GAPS = "|".join(["na", "#?n/a", "nan", "null", "none", "missing", "<na>", "[-.?\u2013\u2014]+"])
 _SPACES = " ''\u00a0\u202f\u2009\u2019"
+_CURRENCIES = "$€£¥₹₩"
 _COLUMNS_AT_ONCE = 250
 
 
@@ -29,6 +30,29 @@ def read_numbers(table: Table, columns: Sequence[int], advice: str) -> np.ndarra
     return values
 
 
+def amount_sql(table: Table, column: int) -> str:
+    """SQL for a column of numbers such as "$2,385,000"; NULL where there is none."""
+    if table.types[column] != "VARCHAR":
+        return _plain(table, column)
+    return _amounts(table, [_without_gaps(table, column)])[0]
+
+
+def _without_gaps(table: Table, column: int) -> str:
+    text = table.text(column)
+    return (
+        f"CASE WHEN NOT regexp_full_match({text}, '(?i)[{_CURRENCIES} ]*({_GAPS})') THEN {text} END"
+    )
+
+
+def _amounts(table: Table, texts: Sequence[str]) -> list[str]:
+    (marks,) = table.rows(", ".join(map(_thousands_mark, texts)))
+    return [
+        f"try_cast(translate({text}, '\u2212{',' * (mark != ',')}{mark}{_SPACES}{_CURRENCIES}', "
+        f"'-{'.' * (mark != ',')}') AS DOUBLE)"
+        for text, mark in zip(texts, marks, strict=True)
+    ]
+
+
 def _plain(table: Table, column: int) -> str:
     is_text = table.types[column].startswith(("VARCHAR", "ENUM"))
     return f"try_cast(c{column}{'::VARCHAR' * is_text} AS DOUBLE)"
@@ -44,18 +68,8 @@ def _may_be_grouped(values: np.ndarray) -> np.ndarray:
 
 
 def _written(table: Table, columns: list[int], advice: str) -> np.ndarray:
-    texts = [
-        f"CASE WHEN NOT regexp_full_match({text}, '(?i){_GAPS}') THEN {text} END"
-        for text in map(table.text, columns)
-    ]
-    (marks,) = table.rows(", ".join(map(_thousands_mark, texts)))
-    numbers = table.arrays(
-        [
-            f"try_cast(translate({text}, '\u2212{',' * (mark != ',')}{mark}{_SPACES}', "
-            f"'-{'.' * (mark != ',')}') AS DOUBLE)"
-            for text, mark in zip(texts, marks, strict=True)
-        ]
-    )
+    texts = [_without_gaps(table, column) for column in columns]
+    numbers = table.arrays(_amounts(table, texts))
     (filled,) = table.rows(", ".join(f"count({text})" for text in texts))
     for column, text, found, count in zip(columns, texts, numbers, filled, strict=True):
         if np.sum(~np.isnan(found)) < count:
@@ -68,15 +82,20 @@ def _written(table: Table, columns: list[int], advice: str) -> np.ndarray:
     return np.column_stack(numbers)
 
 
-def _thousands_mark(text: str) -> str:
-    """SQL for the mark that groups thousands: always before three digits, and not in each cell."""
+def _thousands_mark(written: str) -> str:
+    """SQL for the mark that groups thousands: always before three digits, and not in each cell.
+
+    Money never has three decimals, so there the mark may be in each.
+    """
+    text = f"trim({written}, '{_CURRENCIES} \u00a0')"
+    numeric = rf"FILTER (regexp_matches({text}, '\d'))"
 
     def groups(mark: str, other: str) -> str:
         grouped = rf"[-+]?([1-9]\d{{0,2}}([{mark}]\d{{3}})*|0)([{other}]\d+)?"
         return (
-            f"WHEN bool_and(regexp_full_match({text}, '{grouped}')) "
-            f"AND bool_or(contains({text}, '{mark}')) "
-            rf"AND NOT bool_and(regexp_full_match({text}, '[-+]?\d+[{mark}]\d+')) THEN '{mark}'"
+            f"WHEN bool_and(regexp_full_match({text}, '{grouped}')) {numeric} "
+            f"AND bool_or(contains({text}, '{mark}')) AND (bool_or({text} <> {written}) "
+            rf"OR NOT bool_and(regexp_full_match({text}, '[-+]?\d+[{mark}]\d+'))) THEN '{mark}'"
         )
 
     return f"CASE {groups(',', '.')} {groups('.', ',')} ELSE '' END"

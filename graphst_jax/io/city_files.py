@@ -1,22 +1,26 @@
 """A `City` from a user's tables, or from a folder in the field's benchmark layout."""
 
 import dataclasses
+import itertools
 import os
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import shapely
 
-from graphst_jax.city.city import City, check_same_regions, count_table, flow_matrix
+from graphst_jax.city.city import City, check_same_regions, check_size, count_table, flow_matrix
 from graphst_jax.errors import InputError
 from graphst_jax.io.arrays import open_array
 from graphst_jax.io.geometry import to_metres
+from graphst_jax.io.hexagons import hexagons
 from graphst_jax.io.options import ReadOptions
-from graphst_jax.io.places import zone_use
+from graphst_jax.io.paths import Source
+from graphst_jax.io.places import Ground, zone_use
 from graphst_jax.io.pois import PoiTable, count_pois
 from graphst_jax.io.region_tables import read_attributes
 from graphst_jax.io.regions import Regions, RegionTable, regions_of_zones
-from graphst_jax.io.tables import Source, Tables
+from graphst_jax.io.tables import Tables
 from graphst_jax.io.trips import TripTable, count_trips
 
 _TRIPS, _POIS, _LAND_USE = "mob-adj.npy", "poi_dist.npy", "landUse_dist.npy"
@@ -33,7 +37,7 @@ def read_city(
     """Reads a city from files or data frames. Any of them may be absent.
 
     Args:
-        regions: Polygons. Without them, POIs and trips must give zone ids.
+        regions: Polygons. Without them or `h3`, POIs and trips must give zone ids.
         pois: POIs with a place and a category: a table, a glob pattern or a list of either.
         trips: Trips with an origin, a destination and, if known, times; likewise.
         attributes: A table with a region's id, and columns of numbers or classes.
@@ -42,24 +46,36 @@ def read_city(
     chosen = ReadOptions().replace(**options)
     if regions is None and pois is None and trips is None:
         raise InputError("Give at least one of regions, pois and trips.")
+    if regions is not None and chosen.h3 is not None:
+        raise InputError("Give either --regions or --h3.")
+    check_size(2, chosen.slots or 0)
     with Tables(chosen.encoding) as tables:
-        boundaries = None if regions is None else RegionTable(tables.open(regions, "regions"))
+        boundaries = None if regions is None else RegionTable.open(tables, regions, chosen.crs)
+        if boundaries and trips is not None:
+            check_size(boundaries.count, chosen.slots or 0)
+        on = Ground(boundaries, chosen.h3 is not None, chosen.crs)
         poi_tables = [
-            PoiTable.understand(table, boundaries, chosen)
-            for table in ([] if pois is None else tables.open_all(pois, "pois"))
+            PoiTable.understand(table, on, chosen)
+            for table in tables.open_records(pois, "pois", chosen.header)
         ]
         trip_tables = [
-            TripTable.understand(table, boundaries, chosen)
-            for table in ([] if trips is None else tables.open_all(trips, "trips"))
+            TripTable.understand(table, on, chosen)
+            for table in tables.open_records(trips, "trips", chosen.header)
         ]
         places = [source.place for source in poi_tables]
         places += [place for source in trip_tables for place in (source.origin, source.destination)]
-        zones = zone_use(places)
-        found = boundaries.by_id(chosen.region_id, zones) if boundaries else regions_of_zones(zones)
+        if chosen.h3 is not None:
+            found = hexagons(places, chosen.h3)
+        elif boundaries:
+            found = boundaries.by_id(chosen.region_id, zone_use(places))
+        else:
+            found = regions_of_zones(zone_use(places))
         counts, categories, poi_notes = (
             count_pois(poi_tables, found) if poi_tables else (None, (), [])
         )
         flows, trip_notes = count_trips(trip_tables, found, chosen) if trip_tables else (None, [])
+    if chosen.h3 is not None:
+        found, counts, flows = _without_empty(found, counts, flows)
     names: tuple[str, ...] = ()
     more, attribute_notes = None, list[str]()
     if attributes is not None:
@@ -106,9 +122,9 @@ def read_benchmark(
     found = Regions(tuple(map(str, range(max(sizes.values())))), None, ())
     if regions is not None:
         with Tables(chosen.encoding) as tables:
-            table = tables.open(regions, "regions")
-            found = RegionTable(table).by_row(chosen.region_id)
-        sizes[table.name] = len(found.ids)
+            boundaries = RegionTable.open(tables, regions, chosen.crs)
+            found = boundaries.by_row(chosen.region_id)
+        sizes[boundaries.name] = len(found.ids)
     check_same_regions(sizes)
 
     city = City(
@@ -121,10 +137,25 @@ def read_benchmark(
     return dataclasses.replace(city, notes=notes, **_geography(found))
 
 
+def _without_empty(regions: Regions, pois: Any, flows: Any) -> tuple[Regions, Any, Any]:
+    used = np.zeros(len(regions.ids), bool) if pois is None else pois.any(axis=1)
+    if flows is not None:
+        by_slot = (flows.sum(axis=0) + flows.sum(axis=1)).reshape(len(used), -1)
+        used |= by_slot.any(axis=1)
+        nodes = np.repeat(used, by_slot.shape[1])
+        flows = flows[nodes][:, nodes]
+    assert regions.polygons is not None
+    kept = Regions(
+        tuple(itertools.compress(regions.ids, used)), regions.polygons[used], regions.notes
+    )
+    return kept, None if pois is None else pois[used], flows
+
+
 def _geography(regions: Regions) -> dict[str, Any]:
     if regions.polygons is None:
         return {}
     polygons = to_metres(regions.polygons)
     # Rounded to the centimetre, so that equal distances stay equal whatever the file's format.
     centres = shapely.get_coordinates(shapely.centroid(polygons)).round(2)
-    return {"polygons": polygons, "coordinates": centres}
+    outlines = {"polygons": polygons, "boundaries": regions.polygons}
+    return {"coordinates": centres, "names": regions.names, **outlines}

@@ -3,15 +3,15 @@
 import re
 from collections.abc import Sequence, Set
 
-from graphst_jax.io.tables import Table
+from graphst_jax.io.table import Table
 
 _SYNONYMS = {
     "origin": "origin orig pickup pick pu start started starting begin from source src departure "
     "depart o",
     "destination": "destination dest dst dropoff drop do end ended ending stop finish to target "
     "arrival arrive d",
-    "longitude": "longitude lon lng long x",
-    "latitude": "latitude lat y",
+    "longitude": "longitude lon lng long x easting",
+    "latitude": "latitude lat y northing",
     "geometry": "geometry geom wkt wkb shape polygon boundary point",
     "date": "date day",
     "time": "time datetime timestamp ts dt hour at",
@@ -21,8 +21,10 @@ _SYNONYMS = {
     "serial": "objectid fid gid oid index",
     "name": "name label",
     "category": "category categories cat fclass amenity",
-    "type": "type class kind facility tag",
+    "type": "type class kind facility tag offense offence",
     "count": "count counts cnt n trips rides journeys flow flows volume weight pois",
+    "duration": "duration",
+    "price": "price prices",
     # Words that say nothing about a column's role.
     "": "trip ride journey poi venue place tpep lpep up off of the centroid coord coords "
     "coordinate local utc main primary census taxi",

@@ -7,7 +7,9 @@ import numpy as np
 from graphst_jax.errors import InputError
 from graphst_jax.io import columns
 from graphst_jax.io.cells import read_numbers
-from graphst_jax.io.tables import Source, Table, Tables
+from graphst_jax.io.paths import Source
+from graphst_jax.io.table import Table
+from graphst_jax.io.tables import Tables
 from graphst_jax.names import folded, listed, rows_of
 
 _ENDS = (

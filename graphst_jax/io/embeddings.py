@@ -9,22 +9,27 @@ from typing import Any
 
 import numpy as np
 
+from graphst_jax.city.city import City
 from graphst_jax.city.embeddings import Embeddings
 from graphst_jax.errors import InputError
 from graphst_jax.io import atomic, columns
 from graphst_jax.io.arrays import open_array
 from graphst_jax.io.cells import read_numbers
 from graphst_jax.io.csv_files import write_csv
+from graphst_jax.io.geometry import holds_geometry
+from graphst_jax.io.geoparquet import write_geoparquet
+from graphst_jax.io.paths import existing_file, is_path
 from graphst_jax.io.region_tables import counts_rows, with_index
-from graphst_jax.io.tables import Tables, existing_file, is_path
+from graphst_jax.io.tables import Tables
 from graphst_jax.names import listed
 
 
-def write_embeddings(folder: Path, found: Embeddings) -> None:
-    """Writes embeddings.npz, embeddings.csv and filled.csv."""
+def write_embeddings(folder: Path, found: Embeddings, city: City) -> None:
+    """Writes embeddings.npz, .csv and .parquet, and filled.csv."""
     ids, embeddings = found.ids, found.embeddings
     with atomic.replacing(folder / "embeddings.npz") as file:
         np.savez(file, ids=np.array(ids, str), embeddings=embeddings, allow_pickle=False)
+    write_geoparquet(folder / "embeddings.parquet", city, embeddings)
     filled = ([id, source] for source, regions in found.filled.items() for id in regions)
     write_csv(folder / "filled.csv", ["id", "source"], filled)
     header = ["id", *(f"e{column}" for column in range(embeddings.shape[1]))]
@@ -73,9 +78,10 @@ def _tabled(source: Any, encoding: str) -> tuple[list[str], np.ndarray]:
         table = tables.open(with_index(source), "embeddings")
         if table.lacks_header():
             table = table.with_header_as_row()
-        every = range(len(table.columns))
+        every = [c for c in range(len(table.columns)) if not holds_geometry(table, c)]
         fractions = (f"count_if({table.number(c)} <> round({table.number(c)}))" for c in every)
-        whole = [c for c, count in enumerate(table.rows(", ".join(fractions))[0]) if not count]
+        counts = dict(zip(every, table.rows(", ".join(fractions))[0], strict=True))
+        whole = [column for column, count in counts.items() if not count]
         meanings = [columns.meanings(name) for name in table.columns]
         named = [
             c

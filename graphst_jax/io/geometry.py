@@ -6,17 +6,17 @@ import numpy as np
 import pyproj
 import shapely
 
-from graphst_jax.io.tables import Table
+from graphst_jax.errors import InputError
+from graphst_jax.io.table import Table
 
 LON_LAT = "OGC:CRS84"
-_WKT = r"(?i)(srid=\d+;)?(multi)?(point|polygon)\s*z?\s*\(.*"
+_WKT = r"(?i)(srid=\d+;)?(multi)?(point|polygon)\s*z?\s*\("
 
 
 def holds_geometry(table: Table, column: int) -> bool:
     if table.types[column] != "VARCHAR":
         return table.types[column].startswith(("BLOB", "GEOMETRY"))
-    top = table.rows(f"regexp_full_match({table.text(column)}, '{_WKT}')", "LIMIT 20")
-    return any(matches for (matches,) in top)
+    return (True,) in table.rows(f"regexp_matches({table.text(column)}, '^{_WKT}')", "LIMIT 200")
 
 
 def geometry_sql(table: Table, column: int) -> str:
@@ -29,6 +29,26 @@ def parse_geometries(table: Table, column: int, values: np.ndarray) -> np.ndarra
     parse = shapely.from_wkb if table.types[column] == "BLOB" else shapely.from_wkt
     geometries = parse(values, on_invalid="ignore")
     return reproject(geometries, table.crs, LON_LAT) if table.crs else geometries
+
+
+def checked_crs(name: str | None) -> str | None:
+    try:
+        return name and pyproj.CRS(name).srs
+    except pyproj.exceptions.CRSError:
+        raise InputError(f"--crs: there is no {name!r}. Name one like EPSG:2263.") from None
+
+
+def is_projected(crs: Any) -> bool:
+    return pyproj.CRS(crs).is_projected
+
+
+def crs_name(crs: Any) -> str:
+    return pyproj.CRS(crs).name
+
+
+def to_degrees(x: np.ndarray, y: np.ndarray, crs: Any) -> tuple[np.ndarray, np.ndarray]:
+    lon, lat = pyproj.Transformer.from_crs(crs, LON_LAT, always_xy=True).transform(x, y)
+    return np.where(np.isnan(x), x, lon), np.where(np.isnan(y), y, lat)
 
 
 def reproject(geometries: np.ndarray, source: Any, target: Any) -> np.ndarray:

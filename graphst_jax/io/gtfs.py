@@ -3,18 +3,18 @@
 import collections
 import logging
 import tempfile
-import zipfile
-import zlib
-from pathlib import Path, PurePosixPath
+from collections.abc import Iterable
+from pathlib import Path
 
 from graphst_jax.errors import InputError
+from graphst_jax.io.paths import existing_file, unpacked
 from graphst_jax.io.stations import read_stations
-from graphst_jax.io.tables import Table, Tables, existing_file
+from graphst_jax.io.table import Table
+from graphst_jax.io.tables import Tables
 from graphst_jax.names import folded
 from graphst_jax.structure.network import Link, Network
 
 _FILES = ("stops.txt", "routes.txt", "trips.txt", "stop_times.txt")
-_MAX_UNPACKED_BYTES = 4 * 2**30
 _RAIL = {0, 1, 2, 5, 7, 12, *range(100, 118), *range(400, 406), *range(900, 907)}
 
 logger = logging.getLogger(__name__)
@@ -23,7 +23,7 @@ logger = logging.getLogger(__name__)
 def read_gtfs(path: Path) -> Network:
     """If the feed has rail routes, only those: a city's buses are no metro."""
     with Tables() as tables, tempfile.TemporaryDirectory() as scratch:
-        files = _listed(path) if path.is_dir() else _unpacked(path, Path(scratch))
+        files = {file.name.lower(): file for file in _contents(path, Path(scratch))}
         if missing := [name for name in _FILES if name not in files]:
             raise InputError(
                 f"--network: {path} is not a GTFS feed: it has no {missing[0]}. "
@@ -43,21 +43,10 @@ def read_gtfs(path: Path) -> Network:
         return read_stations(stops).network(lines, calls.name)
 
 
-def _listed(folder: Path) -> dict[str, Path]:
-    return {file.name.lower(): file for file in folder.iterdir()}
-
-
-def _unpacked(path: Path, into: Path) -> dict[str, Path]:
-    """The feed's tables, wherever in the archive they lie."""
-    try:
-        with zipfile.ZipFile(existing_file(path, "network")) as archive:
-            members = {PurePosixPath(m.filename).name.lower(): m for m in archive.infolist()}
-            wanted = {name: members[name] for name in _FILES if name in members}
-            if sum(member.file_size for member in wanted.values()) > _MAX_UNPACKED_BYTES:
-                raise InputError(f"{path} unpacks to more than the limit of 4 GB; trim the feed.")
-            return {name: Path(archive.extract(member, into)) for name, member in wanted.items()}
-    except (zipfile.BadZipFile, zlib.error, RuntimeError) as error:
-        raise InputError(f"--network: cannot unpack {path}: {error}.") from error
+def _contents(path: Path, scratch: Path) -> Iterable[Path]:
+    if path.is_dir():
+        return path.iterdir()
+    return unpacked(existing_file(path, "network"), scratch, Path.is_file, str(path)).values()
 
 
 def _field(table: Table, name: str, *, required: bool = True) -> str:

@@ -9,6 +9,7 @@ from typing import Any
 
 import jax
 import numpy as np
+import shapely
 from flax import traverse_util
 from scipy import sparse
 
@@ -26,7 +27,8 @@ from graphst_jax.io.run_folder import FORMAT_VERSION
 
 MODEL_FILE = "model.npz"
 _TABLES = ("pois", "attributes", "coordinates")
-_NAMES = ("ids", "categories", "attribute_names")
+_NAMES = ("ids", "categories", "attribute_names", "names")
+_OUTLINES = ("polygons", "boundaries")
 
 
 def save_model(folder: Path, model: Model) -> None:
@@ -37,6 +39,9 @@ def save_model(folder: Path, model: Model) -> None:
         "period": city.period,
     } | {name: getattr(city, name) for name in _NAMES}
     arrays: dict[str, Any] = {name: getattr(city, name) for name in _TABLES}
+    for name in _OUTLINES:
+        if (shapes := getattr(city, name)) is not None:
+            arrays[name] = np.frombuffer(shapely.geometrycollections(shapes).wkb, np.uint8)
     if city.flows is not None:
         arrays["flows"] = {
             name: getattr(city.flows, name) for name in ("data", "indices", "indptr")
@@ -70,6 +75,8 @@ def _model(header: dict[str, Any], tree: dict[str, Any]) -> Model:
     if flows := arrays.get("flows"):
         stored = (flows["data"], flows["indices"], flows["indptr"])
         arrays["flows"] = sparse.csr_array(stored, shape=(len(flows["indptr"]) - 1,) * 2)
+    for name in arrays.keys() & _OUTLINES:
+        arrays[name] = shapely.get_parts(shapely.from_wkb(arrays[name].tobytes()))
     names: dict[str, Any] = {name: tuple(header[name]) for name in _NAMES}
     sources = {name: Source(**source) for name, source in basis["sources"].items()}
     readout: dict[str, Any] = {

@@ -10,8 +10,10 @@ from graphst_jax.errors import InputError
 from graphst_jax.io import columns
 from graphst_jax.io.edge_tables import find_ends
 from graphst_jax.io.gtfs import read_gtfs
+from graphst_jax.io.paths import Source, existing_file, is_path
 from graphst_jax.io.stations import Stations, read_stations
-from graphst_jax.io.tables import Source, Table, Tables, existing_file, is_path
+from graphst_jax.io.table import Table
+from graphst_jax.io.tables import Tables
 from graphst_jax.names import id_key
 from graphst_jax.structure.network import Link, Network, Rates, along
 

@@ -27,15 +27,42 @@ class SeriesOptions(TextOptions):
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class ReadOptions(TextOptions):
+class PlaceOptions(TextOptions):
+    region_id: str | None = setting(None, "The regions' id column.")
+    crs: str | None = setting(
+        None, "The reference system of coordinates that are not degrees. Default: the regions'."
+    )
+    header: str | None = setting(None, "Column names, between commas, for a table that has none.")
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class PointOptions(PlaceOptions):
     """Columns left as None are found by their meaning."""
 
+    point_place: str | None = setting(None, f"Where an event is, {_PLACE}")
+    point_category: str | None = setting(
+        None, "A column whose commonest values are each counted as a further label."
+    )
+    point_value: str | None = setting(
+        None, "A column whose median is a further label, or `none`. Default: a price."
+    )
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class ReadOptions(PlaceOptions):
+    """Columns left as None are found by their meaning."""
+
+    h3: int | None = setting(
+        None, "Take H3 cells of this resolution as the regions; 8 is 0.7 km².", low=0, high=15
+    )
     slots: int | None = setting(
         None, f"Time slots per period. Default: {DEFAULT_SLOTS}, or 1 without times.", low=1
     )
     period: Literal["day", "week"] = setting("day", "The repeating period that the slots divide.")
+    timezone: str | None = setting(
+        None, "The local clock, for Unix and UTC times, such as Asia/Tokyo. Default: the regions'."
+    )
 
-    region_id: str | None = setting(None, "The regions' id column.")
     attribute_id: str | None = setting(None, "The attributes' id column.")
     poi_place: str | None = setting(None, f"Where a POI is, {_PLACE}")
     poi_category: str | None = setting(None, "The POIs' category column.")
@@ -44,4 +71,8 @@ class ReadOptions(TextOptions):
     trip_destination: str | None = setting(None, f"Where a trip ends, {_PLACE}")
     trip_start: str | None = setting(None, f"When a trip starts, {_TIME}")
     trip_end: str | None = setting(None, f"When a trip ends, {_TIME}")
+    trip_duration: str | None = setting(None, "The column of a trip's duration, or `none`.")
+    duration_unit: Literal["auto", "milliseconds", "seconds", "minutes", "hours"] = setting(
+        "auto", "The unit of that column."
+    )
     trip_count: str | None = setting(None, "The column that counts a row's trips, or `none`.")

@@ -1,33 +1,39 @@
 """POI tables, counted by region and category."""
 
+import collections
 import dataclasses
 from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
+from scipy import sparse
 
 from graphst_jax.city.city import check_size
 from graphst_jax.io import columns
 from graphst_jax.io.options import ReadOptions
-from graphst_jax.io.places import Place, find_place
-from graphst_jax.io.regions import Regions, RegionTable
-from graphst_jax.io.tables import Table
-from graphst_jax.io.tally import Tally, find_count
-from graphst_jax.names import folded
+from graphst_jax.io.places import Ground, Place, find_place
+from graphst_jax.io.regions import Regions
+from graphst_jax.io.table import Table
+from graphst_jax.io.tally import NOMINAL, Tally, find_count
+from graphst_jax.names import id_key
 
 
 @dataclasses.dataclass(frozen=True)
 class PoiTable:
-    """Which columns of a table say what about a POI."""
+    """Which columns of a table say what about a POI or an event.
+
+    `price` is SQL for a sale's price, in units of the least that is not nominal.
+    """
 
     table: Table
     place: Place
     category: int | None
     count: int | None
+    price: str | None = None
 
     @classmethod
-    def understand(cls, table: Table, boundaries: RegionTable | None, options: ReadOptions) -> Self:
-        place = find_place(table, None, options.poi_place, "poi_place", boundaries)
+    def understand(cls, table: Table, on: Ground, options: ReadOptions) -> Self:
+        place = find_place(table, None, options.poi_place, "poi_place", on)
         category = _find_category(table, options.poi_category)
         if not table.rows("1", f"WHERE {table.text(category)} NOTNULL LIMIT 1"):
             raise table.error(f"{table.names([category])} is blank. Set --poi_category.")
@@ -43,27 +49,29 @@ def count_pois(
     sources: Sequence[PoiTable], regions: Regions, what: str = "POIs"
 ) -> tuple[np.ndarray, tuple[str, ...], list[str]]:
     """(regions, categories) counts, the categories in sorted order, and notes."""
-    parts, notes = [], []
+    by_name: dict[str, np.ndarray] = collections.defaultdict(lambda: np.zeros(len(regions.ids)))
+    notes = []
     for source in sources:
         table, tally = source.table, Tally(source.table, [source.place], source.count)
         # A POI with no category is still a POI, so the blanks make a category of their own.
         category_sql = (
             "''" if source.category is None else f"coalesce({table.text(source.category)}, '')"
         )
-        select = [tally.count_sql, category_sql, *source.place.select()]
-        for counts, category, *place in table.batches(select):
+        select = [tally.count_sql, source.price or "1::DOUBLE", category_sql]
+        for counts, price, category, *place in table.batches(select + source.place.select()):
             region = source.place.locate(place, regions)
-            kept = tally.keep([region], counts, {})
-            parts.append((region[kept], category[kept], counts[kept]))
+            faults = {"with no readable price": np.isnan(price), NOMINAL: price < 1}
+            kept = tally.keep([region], counts, faults)
+            used, column = np.unique(category.codes[kept], return_inverse=True)
+            names = list(map(id_key, category.distinct[used]))
+            check_size(2, categories=len(by_name.keys() | names))
+            shape = (len(names), len(regions.ids))
+            found = sparse.csr_array((counts[kept], (column, region[kept])), shape)
+            for row, name in enumerate(names):
+                by_name[name] += found[row].toarray()
         notes.append(f"{what} in {table.name}: {source}; {tally.close(regions, str(source))}")
-
-    region, category, counts = map(np.concatenate, zip(*parts, strict=True))
-    spellings, spelling = np.unique(category, return_inverse=True)
-    names, column = np.unique(list(map(folded, spellings)), return_inverse=True)
-    check_size(len(regions.ids), categories=len(names))
-    pois = np.zeros((len(regions.ids), len(names)))
-    np.add.at(pois, (region, column[spelling]), counts)
-    return pois, tuple(names.tolist()), notes
+    names = sorted(by_name)
+    return np.column_stack([by_name[name] for name in names]), tuple(names), notes
 
 
 def _find_category(table: Table, chosen: str | None) -> int:

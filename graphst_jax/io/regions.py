@@ -4,18 +4,20 @@ import dataclasses
 import functools
 import re
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 import shapely
 
-from graphst_jax.city.city import check_size
+from graphst_jax.city.city import MAX_REGIONS, check_size
 from graphst_jax.errors import InputError
 from graphst_jax.io import columns, geometry
-from graphst_jax.io.tables import Table
+from graphst_jax.io.locator import OUTSIDE, Locator
+from graphst_jax.io.paths import Source
+from graphst_jax.io.table import Table
+from graphst_jax.io.tables import Tables
 from graphst_jax.names import id_key, rows_of
 
-OUTSIDE = -1
 _NEARLY_DISTINCT, _HALF_DISTINCT = 0.9, 0.5  # an id may repeat, on the parts of one region
 _NEARLY_AS_GOOD = 0.95
 
@@ -27,29 +29,19 @@ class Regions:
     ids: tuple[str, ...]
     polygons: np.ndarray | None
     notes: tuple[str, ...]
+    names: tuple[str, ...] = ()
 
-    def __post_init__(self) -> None:
-        check_size(len(self.ids))
-
-    def containing(self, lon: np.ndarray, lat: np.ndarray) -> np.ndarray:
-        """Each point's region, or `OUTSIDE`. A point on a border goes to the first region."""
+    @functools.cached_property
+    def containing(self) -> Locator:
+        """From longitudes and latitudes to each point's region, or `OUTSIDE`."""
         assert self.polygons is not None
-        point, region = self._tree.query(shapely.points(lon, lat))
-        inside = shapely.intersects_xy(self.polygons[region], lon[point], lat[point])
-        found = np.full(len(lon), len(self.ids))
-        np.minimum.at(found, point[inside], region[inside])
-        return np.where(found < len(self.ids), found, OUTSIDE)
+        return Locator(self.polygons)
 
     def named(self, zones: Sequence[str | None]) -> np.ndarray:
         """Each zone id's region, or `OUTSIDE`."""
         distinct = list(set(filter(None, zones)))
         found = dict(zip(distinct, rows_of(distinct, self.ids).tolist(), strict=True))
         return np.array([found.get(zone or "", OUTSIDE) for zone in zones], int)
-
-    @functools.cached_property
-    def _tree(self) -> shapely.STRtree:
-        shapely.prepare(self.polygons)
-        return shapely.STRtree(self.polygons)
 
 
 class ZoneUse(NamedTuple):
@@ -65,14 +57,20 @@ def regions_of_zones(zones: ZoneUse) -> Regions:
     ids = sorted(
         spellings.values(), key=lambda id: (0, int(id), id) if id.isdecimal() else (1, 0, id)
     )
+    check_size(len(ids))
     return Regions(tuple(ids), None, (f"Regions: the {len(ids):,} zone ids in the tables.",))
 
 
 class RegionTable:
     """A boundary file, read but not yet keyed: the right id column may depend on the trips."""
 
-    def __init__(self, table: Table) -> None:
-        self._table = table
+    @classmethod
+    def open(cls, tables: Tables, source: Source, crs: str | None) -> Self:
+        """`crs` is for polygons that are not in degrees, and do not say what they are in."""
+        return cls(tables.open(source, "regions", most=MAX_REGIONS + 1), geometry.checked_crs(crs))
+
+    def __init__(self, table: Table, crs: str | None) -> None:
+        self._table, self.name, self.crs = table, table.name, crs or table.crs
         every = range(len(table.columns))
         shapes = [column for column in every if geometry.holds_geometry(table, column)]
         if not shapes:
@@ -82,7 +80,13 @@ class RegionTable:
             )
         plain = [column for column in every if column not in shapes]
         select = [geometry.geometry_sql(table, shapes[0]), *map(table.text, plain)]
-        check_size(table.rows("count(*)")[0][0])
+        ((self.count,),) = table.rows("count(*)")
+        if self.count > MAX_REGIONS:
+            raise InputError(
+                f"{table.name} has too many polygons: the limit is {MAX_REGIONS:,}. "
+                "Use larger regions."
+            )
+        check_size(self.count)
         encoded, *cells = zip(*table.rows(", ".join(select)), strict=True)
         self._polygons = self._checked(
             geometry.parse_geometries(table, shapes[0], np.array(encoded, object))
@@ -107,11 +111,15 @@ class RegionTable:
         rows: dict[str, list[int]] = {}
         for row, id in enumerate(self._ids(column)):
             rows.setdefault(id, []).append(row)
-        polygons = np.array([shapely.union_all(self._polygons[parts]) for parts in rows.values()])
+        firsts = [parts[0] for parts in rows.values()]
+        polygons = self._polygons[firsts]
+        for region, parts in enumerate(rows.values()):
+            if len(parts) > 1:
+                polygons[region] = shapely.union_all(self._polygons[parts])
         notes = [self._summary(column, len(rows))]
         if repeated := [id for id, parts in rows.items() if len(parts) > 1]:
             notes.append(f"Regions: polygons with one id were joined: {', '.join(repeated[:10])}.")
-        return Regions(tuple(rows), polygons, tuple(notes))
+        return Regions(tuple(rows), polygons, tuple(notes), self._names(column, firsts))
 
     def by_row(self, region_id: str | None) -> Regions:
         """One region per polygon, to go with arrays whose rows are in the same order."""
@@ -127,16 +135,28 @@ class RegionTable:
                 f"{self._table.name}: the polygons are not in the order of {name!r}, so they may "
                 f"not match the arrays' rows. Sort them, or pass --region_id={name} if they do."
             )
-        return Regions(tuple(ids), self._polygons, (self._summary(column, len(ids)),))
+        notes = (self._summary(column, len(ids)),)
+        return Regions(tuple(ids), self._polygons, notes, self._names(column, range(len(ids))))
+
+    def _names(self, id_column: int | None, rows: Sequence[int]) -> tuple[str, ...]:
+        """What people call the regions, if a column says."""
+        for column in self._id_like(_NEARLY_DISTINCT):
+            values, meanings = self._values[column], columns.meanings(self._table.columns[column])
+            worded = sum(value[0].isalpha() for value in values) > len(values) / 2
+            if column != id_column and worded and meanings & {"name", "zone"}:
+                return tuple(values[row] for row in rows)
+        return ()
 
     def _checked(self, polygons: np.ndarray) -> np.ndarray:
         name = self._table.name
         if (bad := np.flatnonzero(~(shapely.area(polygons) > 0))).size:
             raise InputError(f"{name}: row {bad[0] + 1} has no polygon. Repair or remove it.")
-        if not (np.abs(shapely.total_bounds(polygons)) <= [360, 90, 360, 90]).all():
+        if not _in_degrees(polygons) and self.crs:
+            polygons = geometry.reproject(polygons, self.crs, geometry.LON_LAT)
+        if not _in_degrees(polygons):
             raise InputError(
                 f"{name}: the coordinates are not longitude and latitude, and the file names no "
-                "other reference system. Save it with its CRS, or in EPSG:4326."
+                "other reference system. Name it, such as --crs=EPSG:2263."
             )
         return shapely.make_valid(polygons, method="structure", keep_collapsed=False)
 
@@ -197,6 +217,10 @@ class RegionTable:
     def _summary(self, column: int | None, count: int) -> str:
         source = "their row numbers" if column is None else self._table.names([column])
         return f"Regions: {count:,} in {self._table.name}; ids from {source}."
+
+
+def _in_degrees(polygons: np.ndarray) -> bool:
+    return bool((np.abs(shapely.total_bounds(polygons)) <= [360, 90, 360, 90]).all())
 
 
 def _id_text(cell: str | None, kind: str) -> str:

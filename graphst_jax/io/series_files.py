@@ -12,7 +12,9 @@ from graphst_jax.io import columns
 from graphst_jax.io.arrays import open_array
 from graphst_jax.io.cells import read_numbers
 from graphst_jax.io.options import SeriesOptions
-from graphst_jax.io.tables import Source, Table, Tables, existing_file, is_path
+from graphst_jax.io.paths import Source, existing_file, is_path
+from graphst_jax.io.table import Table
+from graphst_jax.io.tables import Tables
 from graphst_jax.io.timeline import find_time_columns, read_timeline
 from graphst_jax.structure.series import Series, check_size
 
@@ -39,7 +41,9 @@ def _with_index_as_columns(frame: Source) -> Source:
         frame = frame.to_timestamp()
     if frame.index.name is None and frame.index.dtype.kind == "M":
         frame = frame.rename_axis("time")
-    return frame.reset_index() if any(frame.index.names) else frame
+    frame = frame.reset_index() if any(frame.index.names) else frame
+    zoned = frame.select_dtypes("datetimetz")  # the daily cycle follows the local clock
+    return frame.assign(**{name: zoned[name].dt.tz_localize(None) for name in zoned})
 
 
 def _from_table(table: Table, options: SeriesOptions) -> Series:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from graphst_jax.errors import InputError
 from graphst_jax.io import columns
-from graphst_jax.io.tables import Table
+from graphst_jax.io.table import Table
 from graphst_jax.names import id_key
 from graphst_jax.structure.network import Link, Network
 

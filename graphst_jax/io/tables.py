@@ -1,121 +1,41 @@
-"""Any table a user brings, as a DuckDB view. DuckDB and GDAL do the parsing."""
+"""Opens any table that a user brings. DuckDB and GDAL do the parsing."""
 
-import contextlib
-import dataclasses
+import datetime
 import glob
 import itertools
 import json
-import os
 import re
 import statistics
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import duckdb
 import numpy as np
 
 from graphst_jax.errors import InputError
+from graphst_jax.io.paths import Source, existing_file, is_path, matches, unpacked
+from graphst_jax.io.table import DATUM, Table, reading
+from graphst_jax.names import listed
 from graphst_jax.structure.series import MAX_NODES
 
-Source = Any
-"""A path, or a pandas or GeoPandas data frame."""
-
+_TEXT = {".csv", ".tsv", ".txt", ".gz"}
 _PARQUET = {".parquet", ".pq", ".parq", ".geoparquet"}
 _GEOMETRY_FILES = {".geojson", ".json", ".shp", ".gpkg", ".fgb", ".kml"}
-_NOT_TABLES = {".xls", ".xlsx", ".zip", ".npy", ".npz", ".pkl", ".pickle"}
+_NOT_TABLES = {".xls", ".xlsx", ".npy", ".npz", ".pkl", ".pickle"}
 _HEADER_SEARCH_ROWS = 200
-_BATCH_ROWS = 1_000_000
 _ALL_ROWS = 2**61
 _WIDE = 200
 _MAX_COLUMNS = MAX_NODES + 4  # with an index, an episode, a date and a time
+_MEGABYTES = 600
 
 
-@dataclasses.dataclass(frozen=True)
-class Table:
-    """A view whose columns are c0, c1, ..., so that no name of a user's ever enters a query.
-
-    Attributes:
-        name: What messages call the table.
-        columns: The user's names.
-        types: DuckDB's type of each column. Every CSV column is text.
-        crs: The reference system of its geometries, if it declares one.
-    """
-
-    name: str
-    columns: tuple[str, ...]
-    types: tuple[str, ...]
-    crs: Any
-    view: str
-    connection: duckdb.DuckDBPyConnection
-
-    def text(self, column: int) -> str:
-        """SQL for a column as trimmed text, NULL where blank."""
-        return f"nullif(trim(c{column}::VARCHAR, ' \t\u00a0'), '')"
-
-    def number(self, column: int) -> str:
-        """SQL for a column as numbers, with a decimal point or comma; NULL where it has none."""
-        if self.types[column] != "VARCHAR":
-            return f"try_cast(c{column} AS DOUBLE)"
-        return f"try_cast(translate({self.text(column)}, ',\u2212', '.-') AS DOUBLE)"
-
-    def rows(self, select: str, rest: str = "") -> list[tuple[Any, ...]]:
-        return self.query(f"SELECT {select} FROM {self.view} {rest}")
-
-    def query(self, sql: str) -> list[tuple[Any, ...]]:
-        with _reading(self.name):
-            return self.connection.sql(sql).fetchall()
-
-    def batches(self, select: Sequence[str], rest: str = "") -> Iterator[list[np.ndarray]]:
-        """The `select` expressions as arrays, a bounded number of rows at a time.
-
-        NULL arrives as NaN in a number and as None otherwise.
-        """
-        named = ", ".join(f"{sql} AS v{index}" for index, sql in enumerate(select))
-        with _reading(self.name):
-            run = self.connection.execute
-            run(f"CREATE OR REPLACE TABLE staged AS SELECT {named} FROM {self.view} {rest}")
-            for start in range(0, run("SELECT count(*) FROM staged").fetchall()[0][0], _BATCH_ROWS):
-                batch = run(
-                    "FROM staged WHERE rowid >= ? AND rowid < ?", [start, start + _BATCH_ROWS]
-                )
-                yield [_unmasked(array) for array in batch.fetchnumpy().values()]
-
-    def arrays(self, select: Sequence[str]) -> list[np.ndarray]:
-        """The `select` expressions over all rows, in the table's order; NULL as in `batches`."""
-        named = ", ".join(f"{sql} AS v{index}" for index, sql in enumerate(select))
-        with _reading(self.name):
-            fetched = self.connection.sql(f"SELECT {named} FROM {self.view}").fetchnumpy()
-        return [_unmasked(array) for array in fetched.values()]
-
-    def lacks_header(self) -> bool:
-        """Whole numbers can be names, as gauge numbers are, unless they repeat."""
-        names = [name for name in self.columns if name]
-        numeric = all(re.fullmatch(r"[-+]?\d*[.,]?\d+([eE][-+]?\d+)?|nan", name) for name in names)
-        odd = len(set(names)) < len(names) or not all(map(str.isdigit, names))
-        return numeric and odd and set(self.types) == {"VARCHAR"}
-
-    def with_header_as_row(self) -> "Table":
-        """The table of a file that turns out to have no header, its columns called 0, 1, ..."""
-        first = ", ".join(
-            f"{duckdb.ConstantExpression(name)} AS c{index}"
-            for index, name in enumerate(self.columns)
-        )
-        view = f"{self.view}_whole"
-        self.connection.execute(f"CREATE VIEW {view} AS SELECT {first} UNION ALL FROM {self.view}")
-        return dataclasses.replace(
-            self, columns=tuple(map(str, range(len(self.columns)))), view=view
-        )
-
-    def names(self, columns: Sequence[int]) -> str:
-        return ", ".join(repr(self.columns[column]) for column in columns)
-
-    def error(self, problem: str) -> InputError:
-        """An error about which column is which, that lists them."""
-        return InputError(
-            f"{self.name}: {problem} Its columns: {self.names(range(len(self.columns)))}."
-        )
+class _Opened(NamedTuple):
+    relation: duckdb.DuckDBPyRelation
+    columns: list[str]
+    crs: Any = None
+    zones: dict[str, datetime.tzinfo] | None = None
 
 
 class Tables:
@@ -126,79 +46,117 @@ class Tables:
         self._numbers = itertools.count()
 
     def __enter__(self) -> "Tables":
-        self._spill = tempfile.TemporaryDirectory()
+        self._scratch = tempfile.TemporaryDirectory()
         self._connection = duckdb.connect(
             config={
                 "autoinstall_known_extensions": False,
-                "memory_limit": "1GB",
-                "temp_directory": self._spill.name,
+                "memory_limit": f"{_MEGABYTES}MB",
+                "temp_directory": self._scratch.name,
             }
         )
-        self._connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
+        self._connection.execute(
+            "SET TimeZone = 'UTC'; SET enable_progress_bar = false; "
+            "SET enable_external_file_cache = false"
+        )
         return self
 
     def __exit__(self, *_: object) -> None:
         self._connection.close()
-        self._spill.cleanup()
+        self._scratch.cleanup()
 
-    def open_all(self, sources: Source | Sequence[Source], flag: str) -> list[Table]:
-        """The tables of a source, a glob pattern or a list of them; each file once."""
+    def open_records(
+        self, sources: Source | Sequence[Source], flag: str, header: str | None = None
+    ) -> list[Table]:
+        """The tables of trips or points in a source, a pattern or a list of them; each file once.
+
+        A file with no header gets the names in `header`, or numbers.
+        """
         found: dict[object, Source] = {}
         for source in sources if isinstance(sources, list | tuple) else [sources]:
             if is_path(source):
-                found |= {path.resolve(): path for path in _matches(source, flag)}
-            else:
+                found |= {path.resolve(): path for path in matches(source, flag)}
+            elif source is not None:
                 found[id(source)] = source
-        return [self.open(source, flag) for source in found.values()]
+        return [
+            _headed(self._table(member, flag, name), header)
+            for source in found.values()
+            for name, member in self._members(source, flag).items()
+        ]
 
-    def open(self, source: Source, flag: str, *, name: str | None = None) -> Table:
-        """One table without its blank rows. `flag` is what the user called it."""
-        name = name or (str(source) if is_path(source) else f"the {flag} table")
+    def open(
+        self, source: Source, flag: str, *, name: str | None = None, most: int | None = None
+    ) -> Table:
+        """One table. `flag` is what the user called it; rows past the `most` may go unread."""
+        members = self._members(source, flag)
+        shaped = {n: p for n, p in members.items() if is_path(p) and _suffix(p) in _GEOMETRY_FILES}
+        if len(members := shaped or members) > 1:
+            raise InputError(f"--{flag} takes one table, not {listed(list(members))}. Unzip it.")
+        ((own_name, member),) = members.items()
+        return self._table(member, flag, name or own_name, most)
+
+    def _members(self, source: Source, flag: str) -> dict[str, Source]:
+        if not is_path(source):
+            return {f"the {flag} table": source}
+        if _suffix(path := existing_file(source, flag)) != ".zip":
+            return {str(source): path}
+        known = _TEXT | _PARQUET | _GEOMETRY_FILES
+        found = unpacked(path, Path(self._scratch.name), lambda p: _suffix(p) in known, str(source))
+        if not found:
+            raise InputError(f"--{flag}: {source} holds no CSV, Parquet or geometry file.")
+        return found
+
+    def _table(self, source: Source, flag: str, name: str, most: int | None = None) -> Table:
         view = f"t{next(self._numbers)}"
-        with _reading(name):
-            relation, columns, crs = self._relation(source, flag, f"{view}_source")
+        with reading(name):
+            relation, columns, crs, zones = self._read(source, flag, f"{view}_source", most)
             renamed = relation.project(", ".join(f"#{i + 1} AS c{i}" for i in range(len(columns))))
             renamed.create_view(view)
         types = tuple(map(str, renamed.types))
-        table = Table(name, tuple(columns), types, crs, view, self._connection)
-        if not table.rows("1", "LIMIT 1"):
+        table = Table(name, tuple(columns), types, view, self._connection, crs, zones or {})
+        if not table.rows("1", "LIMIT 1") and not _begins_with_data(table):
             raise InputError(f"{name} is empty: it has no rows of data. Fill it or drop --{flag}.")
         return table
 
-    def _relation(
-        self, source: Source, flag: str, name: str
-    ) -> tuple[duckdb.DuckDBPyRelation, list[str], Any]:
-        crs = None
+    def _read(self, source: Source, flag: str, name: str, most: int | None) -> _Opened:
+        crs, zones = None, {}
         if is_path(source):
-            path = existing_file(source, flag)
-            suffix = path.suffix.lower()
-            if suffix in _NOT_TABLES:
+            if (suffix := _suffix(source)) in _NOT_TABLES:
                 raise InputError(
-                    f"{path}: --{flag} cannot read {suffix} files; use CSV or Parquet."
+                    f"{source}: --{flag} cannot read {suffix} files; use CSV or Parquet."
                 )
             if suffix in _PARQUET:
-                return self._parquet(path)
+                return self._parquet(source)
             if suffix not in _GEOMETRY_FILES:
-                return self._csv(path, name)
-            source, crs = _geometry_file(path)
-        elif hasattr(source, "to_wkb"):
-            source, crs = _plain_frame(source).to_wkb(), source.crs
-        else:
-            source = _plain_frame(source)
+                return self._csv(source, name)
+            source, crs = _geometry_file(source, most)
+        elif hasattr(source, "select_dtypes"):
+            if source.index.name not in (None, *source.columns):
+                source = source.reset_index()
+            zones = {
+                str(n): column.dt.tz for n, column in source.select_dtypes("datetimetz").items()
+            }
+            if hasattr(source, "to_wkb"):
+                source, crs = source.to_wkb(), source.crs
         relation = self._connection.register(name, source).table(name)
-        return _without_blank_rows(relation), relation.columns, crs
+        return _Opened(_without_blank_rows(relation), relation.columns, crs, zones)
 
-    def _parquet(self, path: Path) -> tuple[duckdb.DuckDBPyRelation, list[str], Any]:
+    def _parquet(self, path: Path) -> _Opened:
+        import pyarrow
+        from pyarrow import parquet
+
         relation = self._connection.read_parquet(_literal(path), hive_partitioning=False)
         _check_width(path, relation)
-        query = "SELECT decode(value) FROM parquet_kv_metadata(?) WHERE key = 'geo'"
-        crs = None
-        for (text,) in self._connection.execute(query, [_literal(path)]).fetchall():
-            geo = json.loads(text)
+        schema, crs = parquet.read_schema(path), None
+        if geo := json.loads((schema.metadata or {}).get(b"geo", "{}")):
             crs = geo["columns"][geo["primary_column"]].get("crs")
-        return _without_blank_rows(relation), relation.columns, crs
+        zones = {
+            field.name: pyarrow.scalar(0, field.type).as_py().tzinfo
+            for field in schema
+            if getattr(field.type, "tz", None)
+        }
+        return _Opened(_without_blank_rows(relation), relation.columns, crs, zones)
 
-    def _csv(self, path: Path, name: str) -> tuple[duckdb.DuckDBPyRelation, list[str], Any]:
+    def _csv(self, path: Path, name: str) -> _Opened:
         # Padding keeps titles and ragged rows from misleading DuckDB about the separator.
         # Left to guess the quote, it takes a leading apostrophe for one, and loses rows.
         relation = self._connection.sql(
@@ -218,32 +176,40 @@ class Tables:
         # Parsed once, since every question about the table would parse it again.
         body = relation.filter(_quotes_are_closed(len(names))).limit(_ALL_ROWS, at + 1)
         _without_blank_rows(body).to_table(name)
-        return self._connection.table(name), names, None
+        return _Opened(self._connection.table(name), names)
 
 
-def existing_file(source: str | os.PathLike[str], flag: str) -> Path:
-    path = Path(source).expanduser()
-    if not path.is_file():
-        problem = "is a folder, not a file" if path.is_dir() else "does not exist"
-        raise InputError(f"--{flag}: {source} {problem}. Check the path.")
-    return path
+def _suffix(path: Path) -> str:
+    return path.suffix.lower()
 
 
-def _matches(pattern: Source, flag: str) -> list[Path]:
-    path = Path(pattern).expanduser()
-    if path.exists() or not glob.has_magic(str(path)):
-        return [existing_file(path, flag)]
-    if found := sorted(glob.glob(str(path), recursive=True)):  # noqa: PTH207
-        return [Path(name) for name in found]
-    raise InputError(f"--{flag}: no file matches {pattern}. Check the pattern.")
+def _begins_with_data(table: Table) -> bool:
+    is_datum = (re.fullmatch(DATUM, name) for name in table.columns)
+    return set(table.types) == {"VARCHAR"} and any(is_datum)
+
+
+def _headed(table: Table, header: str | None) -> Table:
+    numbers = all(re.fullmatch(r"[-+\d.,]*", name) for name in table.columns)
+    if not (_begins_with_data(table) or (numbers and set(table.types) == {"VARCHAR"})):
+        return table
+    names = [name.strip() for name in header.split(",")] if header else []
+    table = table.with_header_as_row(names if len(names) == len(table.columns) else ())
+    if names and len(names) != len(table.columns):
+        raise table.error(f"--header has {len(names)} names for {len(table.columns)} columns.")
+    return table
 
 
 def _header_row(rows: list[tuple[str | None, ...]]) -> int:
     """The first row as full as most, which skips titles. An index column may have no name."""
-    filled = [[bool(cell and cell.strip()) for cell in row] for row in rows]
-    widths = [sum(row[1:]) for row in filled if any(row)]
-    usual = statistics.median_high(widths) if widths else 0
-    return next((i for i, row in enumerate(filled) if any(row) and sum(row[1:]) >= usual), 0)
+    filled = [[cell.strip() for cell in row[1:] if cell and cell.strip()] for row in rows]
+    used = [index for index, row in enumerate(rows) if any(cell and cell.strip() for cell in row)]
+    usual = statistics.median_high(len(filled[index]) for index in used) if used else 0
+
+    def is_first(cells: list[str]) -> bool:
+        # Where there is no header, the first row of data may have gaps.
+        return len(cells) >= usual or sum(bool(re.fullmatch(DATUM, c)) for c in cells) >= 2
+
+    return next((index for index in used if is_first(filled[index])), 0)
 
 
 def _check_width(path: Path, relation: duckdb.DuckDBPyRelation) -> None:
@@ -274,12 +240,12 @@ def _quotes_are_closed(columns: int) -> str:
     return f"CASE WHEN {swallowed} THEN {failure} ELSE true END"
 
 
-def _geometry_file(path: Path) -> tuple[dict[str, np.ndarray], Any]:
+def _geometry_file(path: Path, most: int | None) -> tuple[dict[str, np.ndarray], Any]:
     import pyogrio  # slow to import, and most tables never need it
 
     try:
         meta, fids, geometries, fields = pyogrio.raw.read(
-            path, datetime_as_string=True, return_fids=True
+            path, datetime_as_string=True, return_fids=True, max_features=most
         )
     except (pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError) as error:
         raise InputError(f"{path} is not a readable geometry file: {error}") from error
@@ -287,40 +253,11 @@ def _geometry_file(path: Path) -> tuple[dict[str, np.ndarray], Any]:
         raise InputError(f"{path} is empty: it has no geometries.")
     columns = dict(zip(meta["fields"], fields, strict=True))
     # GDAL takes a GeoJSON feature's numeric id for its own; without one it counts from 0.
-    if path.suffix.lower().endswith("json") and (fids != np.arange(len(fids))).any():
+    if _suffix(path).endswith("json") and (fids != np.arange(len(fids))).any():
         columns.setdefault("fid", fids)
     return columns | {"geometry": geometries}, meta["crs"]
-
-
-def _plain_frame(frame: Source) -> Source:
-    """A pandas frame with its named index as a column, and zoned times as local clock times."""
-    if not hasattr(frame, "select_dtypes"):
-        return frame
-    zoned = frame.select_dtypes("datetimetz")
-    frame = frame.assign(**{name: zoned[name].dt.tz_localize(None) for name in zoned})
-    return frame if frame.index.name in (None, *frame.columns) else frame.reset_index()
-
-
-def is_path(source: Source) -> bool:
-    return isinstance(source, str | os.PathLike)
 
 
 def _literal(path: Path) -> str:
     """DuckDB takes every path as a glob pattern."""
     return glob.escape(str(path.absolute()))
-
-
-def _unmasked(array: Any) -> np.ndarray:
-    missing = np.nan if array.dtype.kind in "fiu" else None
-    return np.where(np.ma.getmaskarray(array), missing, np.ma.getdata(array))  # type: ignore[arg-type]
-
-
-@contextlib.contextmanager
-def _reading(name: str) -> Iterator[None]:
-    try:
-        yield
-    except duckdb.Error as error:
-        reason = " ".join(str(error).split("Possible")[0].split())[:300]
-        if "utf-8 encoded" in str(error) or "utf-16" in reason.lower():
-            reason = "its text is in another encoding. Save it as UTF-8, or set --encoding."
-        raise InputError(f"Cannot read {name}: {reason}") from error

@@ -7,11 +7,13 @@ import numpy as np
 
 from graphst_jax.errors import InputError
 from graphst_jax.io import columns
-from graphst_jax.io.places import UNREADABLE, Place
-from graphst_jax.io.regions import OUTSIDE, Regions
-from graphst_jax.io.tables import Table
+from graphst_jax.io.locator import OUTSIDE
+from graphst_jax.io.places import BLANK, UNREADABLE, Place
+from graphst_jax.io.regions import Regions
+from graphst_jax.io.table import Table
 
-_OUTSIDE = "outside the regions"
+_OUTSIDE, _BLANK = "outside the regions", "with a blank place"
+NOMINAL = "at a nominal price"
 _FEWEST_INSIDE = 0.002  # a city-wide file over one district is ordinary
 
 
@@ -61,11 +63,12 @@ class Tally:
         """The mask of the rows that lie in `regions` and have none of the named `faults`."""
         located = np.stack(regions)
         reasons = {
+            _BLANK: (located == BLANK).any(axis=0),
             "with no readable place": (located == UNREADABLE).any(axis=0),
             **faults,
             _OUTSIDE: (located == OUTSIDE).any(axis=0),
         }
-        self._check_counts(counts[~reasons["with no readable place"]])
+        self._check_counts(counts[(located >= OUTSIDE).all(axis=0)])
         kept = np.ones(len(counts), bool)
         for reason, mask in reasons.items():
             self._dropped[reason] += int((kept & mask).sum())
@@ -76,10 +79,12 @@ class Tally:
 
     def close(self, regions: Regions, chosen: str) -> str:
         """A sentence on the rows kept and dropped, or an error if too few were of use."""
-        name, rows, outside = self._table.name, self._rows, self._dropped[_OUTSIDE]
+        name, rows = self._table.name, self._rows
+        # Most rows of a for-hire file have no place, and that is no fault of the reading.
+        ordinary = sum(self._dropped[reason] for reason in (_OUTSIDE, _BLANK, NOMINAL))
         kept = rows - self._dropped.total()
         dropped = ", ".join(f"{n:,} {reason}" for reason, n in self._dropped.items() if n)
-        if kept + outside < rows / 2:
+        if kept + ordinary < rows / 2:
             raise self._table.error(
                 f"most of its {rows:,} rows cannot be used ({dropped}). They were read with "
                 f"{chosen}; check those columns, or name others by flag."

@@ -8,7 +8,7 @@ import numpy as np
 
 from graphst_jax.errors import InputError
 from graphst_jax.io import columns, times
-from graphst_jax.io.tables import Table
+from graphst_jax.io.table import Table
 
 _BREAK = 1.5  # usual steps; months differ by less
 _MOST_BAD = 0.05

@@ -1,12 +1,14 @@
 """When a trip starts or ends, as local clock time."""
 
 import dataclasses
+import datetime
 import re
+from typing import Literal
 
 from graphst_jax.errors import InputError
 from graphst_jax.io import columns
 from graphst_jax.io.options import ReadOptions
-from graphst_jax.io.tables import Table
+from graphst_jax.io.table import Table
 
 DAY = 86_400
 _NAMED_MONTH = ["%d-%b-%y", "%d-%b-%Y", "%d-%B-%Y", "%b-%d-%Y", "%B-%d-%Y", "%Y-%b-%d"]
@@ -26,11 +28,14 @@ _CLOCK = r"\d{1,2}:\d\d(:\d\d)?([.,]\d+)?\s*([AaPp]\.?\s?[Mm])?"
 class Time:
     """The columns that give a time, and SQL for it in seconds since 1970; NULL if unreadable.
 
-    A time of day with no date is on the first day of 1970.
+    A time of day with no date is on the first day of 1970. The seconds follow the local clock,
+    unless there is a `zone`: they are then in UTC, and it is the one that the table declares.
     """
 
     columns: tuple[int, ...]
     seconds: str
+    dated: bool
+    zone: datetime.tzinfo | Literal["unix"] | None
 
 
 def find_times(table: Table, options: ReadOptions) -> tuple[Time | None, Time | None]:
@@ -39,6 +44,8 @@ def find_times(table: Table, options: ReadOptions) -> tuple[Time | None, Time | 
         return None, None
     start = _find(table, "origin", options.trip_start, "trip_start")
     end = _find(table, "destination", options.trip_end, "trip_end")
+    if len(start) == len(end) == 2 and start[0] == end[0]:
+        end = end[1:]  # one date serves both, and the trip may pass midnight
     found = [time for time in (start, end) if time]
     if not found and (stamps := _timestamp_columns(table)):
         raise table.error(
@@ -46,7 +53,10 @@ def find_times(table: Table, options: ReadOptions) -> tuple[Time | None, Time | 
             "--trip_end, or --trip_start=none to leave time out."
         )
     order = _date_order(table, [time[0] for time in found], options)
-    times = [Time(time, _seconds(table, time, order)) for time in found]
+    times = [
+        Time(time, _seconds(table, time, order), has_date(table, time[0]), _zone(table, time[-1]))
+        for time in found
+    ]
     first, second, *_ = *times, None, None
     return first, second
 
@@ -85,6 +95,20 @@ def _find(table: Table, end: str, chosen: str | None, flag: str) -> tuple[int, .
     return tuple(stamps) if len(stamps) == 1 else ()
 
 
+def _zone(table: Table, column: int) -> datetime.tzinfo | Literal["unix"] | None:
+    """Text with any offset but zero is in local time already."""
+    if table.types[column] == "TIMESTAMP WITH TIME ZONE":
+        return table.zones.get(table.columns[column], datetime.UTC)
+    if table.sample(column).rows(f"median({table.number(column)}) > 1e8") == [(True,)]:
+        return "unix"
+    if table.types[column] != "VARCHAR":
+        return None
+    text = table.text(column)
+    in_utc = rf"regexp_matches({text}, ':\d\d(\.\d+)?\s?(Z|UTC|GMT|\+00(:?00)?)$')"
+    local = table.rows("1", f"WHERE contains({text}, ':') AND NOT {in_utc} LIMIT 1")
+    return datetime.UTC if not local and table.rows("1", f"WHERE {in_utc} LIMIT 1") else None
+
+
 def _timestamp_columns(table: Table) -> list[int]:
     """The columns whose first values look like dates with times, whatever they are called."""
     dated_clock = rf".*\d[T\s]{_CLOCK}.*"
@@ -99,6 +123,7 @@ def _timestamp_columns(table: Table) -> list[int]:
 def _columns(table: Table, end: set[str], flag: str) -> tuple[int, ...]:
     """A date and a time column, or the one that holds both."""
     clocks = columns.find(table, end | {"time"}, {"date"}, strict=not end)
+    clocks = [c for c in clocks if not _may_be_duration(table, c)]
     # `hour` and the like are often derived from a full timestamp that is there too.
     clocks = [c for c in clocks if "hour" not in columns.words(table.columns[c])] or clocks
     clock = columns.only(table, clocks, "the time", flag)
@@ -111,15 +136,27 @@ def _columns(table: Table, end: set[str], flag: str) -> tuple[int, ...]:
     return tuple(column for column in (date, clock) if column is not None)
 
 
+def _may_be_duration(table: Table, column: int) -> bool:
+    """`trip_time` as a number is how long the trip took."""
+    ((median,),) = table.sample(column).rows(f"median({table.number(column)})")
+    return columns.words(table.columns[column]) == ["trip", "time"] and 0 < (median or 0) < 1e8
+
+
 def has_date(table: Table, column: int) -> bool:
     """Whether the first values say more than a time of day."""
     clock_only = rf"regexp_full_match({table.text(column)}, '{_CLOCK}\.?|\d{{1,2}}([.,]\d+)?')"
-    return any(only is False for (only,) in table.rows(clock_only, "LIMIT 100"))
+    return (False,) in table.sample(column).rows(clock_only, "LIMIT 100")
 
 
 def _date_order(table: Table, dated: list[int], options: ReadOptions) -> str:
     """The reading that makes sense of more dates. Only days of the week depend on a tie."""
-    written = [column for column in dated if table.types[column] == "VARCHAR"]
+    written = [
+        column
+        for column in dated
+        if table.types[column] == "VARCHAR"
+        # Dates that all begin with their year need no slower look.
+        and table.rows("1", f"WHERE NOT c{column} GLOB '[0-9][0-9][0-9][0-9]*' LIMIT 1")
+    ]
     if options.date_order != "auto":
         return options.date_order
     if not written:
@@ -150,6 +187,8 @@ def _seconds(table: Table, found: tuple[int, ...], order: str) -> str:
     date = f"epoch({_date(dated, order)})"
     if len(found) == 2:
         return f"({date} + {clock})"
+    if table.types[found[-1]] == "TIME":
+        return f"epoch(c{found[-1]})"
     # Unix time is in seconds, or in thousandths, millionths or billionths of one.
     unix = f"{number} / pow(1000, floor((log10({number}) - 8) / 3))"
     # The forms that portals export are parsed whole, many times faster than in parts.

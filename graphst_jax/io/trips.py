@@ -10,15 +10,18 @@ from scipy import sparse
 from graphst_jax.city.city import check_size
 from graphst_jax.city.config import DEFAULT_SLOTS
 from graphst_jax.errors import InputError
+from graphst_jax.io.calendar import HOUR, Calendar, city_zone, clocks_went_back
+from graphst_jax.io.durations import Duration, find_duration
 from graphst_jax.io.options import ReadOptions
-from graphst_jax.io.places import Place, find_place
-from graphst_jax.io.regions import Regions, RegionTable
-from graphst_jax.io.tables import Table
+from graphst_jax.io.places import Ground, Place, find_place
+from graphst_jax.io.regions import Regions
+from graphst_jax.io.table import Table
 from graphst_jax.io.tally import Tally, find_count
 from graphst_jax.io.times import DAY, Time, find_times
 
 _FIRST_MONDAY = 4 * DAY  # 1970 began on a Thursday
-_ROUNDINGS = {DAY: "day", 3600: "hour", 900: "quarter hour"}
+_ROUNDINGS = {DAY: "day", HOUR: "hour", 900: "quarter hour"}
+_TIMELESS = Calendar(7 * DAY, 0, HOUR, None, "")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -30,22 +33,28 @@ class TripTable:
     destination: Place
     start: Time | None
     end: Time | None
+    duration: Duration | None
     count: int | None
 
     @classmethod
-    def understand(cls, table: Table, boundaries: RegionTable | None, options: ReadOptions) -> Self:
-        origin = find_place(table, "origin", options.trip_origin, "trip_origin", boundaries)
+    def understand(cls, table: Table, on: Ground, options: ReadOptions) -> Self:
+        origin = find_place(table, "origin", options.trip_origin, "trip_origin", on)
         destination = find_place(
-            table, "destination", options.trip_destination, "trip_destination", boundaries
+            table, "destination", options.trip_destination, "trip_destination", on
         )
         start, end = find_times(table, options)
+        duration = None
+        if start and (options.trip_duration or not (end or options.trip_end)):
+            end, duration = None, find_duration(table, start.columns, options)
         count = find_count(table, options.trip_count, "trip_count")
-        return cls(table, origin, destination, start, end, count)
+        return cls(table, origin, destination, start, end, duration, count)
 
     def __str__(self) -> str:
         parts = [f"origin {self.origin}", f"destination {self.destination}"]
         for role, time in (("start", self.start), ("end", self.end)):
             parts.append(f"{role} {self.table.names(time.columns)}" if time else f"no {role} time")
+        if self.duration:
+            parts[-1] = f"duration {self.duration.description}"
         if self.count is not None:
             parts.append(f"count {self.table.names([self.count])}")
         return "; ".join(parts)
@@ -56,45 +65,70 @@ def count_trips(
 ) -> tuple[sparse.csr_array, list[str]]:
     """The trips as `City.flows`, and notes."""
     period = DAY * (7 if options.period == "week" else 1)
-    slots = _slots(sources, options.slots, period)
+    in_utc = any(source.start and source.start.zone for source in sources)
+    zone = city_zone(options.timezone, regions.polygons if in_utc else None)
+    calendars = [
+        Calendar.survey(s.table, s.start, zone, bool(options.timezone)) if s.start else _TIMELESS
+        for s in sources
+    ]
+    slots = _slots(sources, calendars, options.slots, period)
     check_size(len(regions.ids), slots)
-
-    def node(region: np.ndarray, seconds: np.ndarray) -> np.ndarray:
-        return region * slots + ((seconds - _FIRST_MONDAY) % period * slots // period).astype(int)
-
-    flows = sparse.csr_array((len(regions.ids) * slots,) * 2)
-    notes = []
-    for source in sources:
-        table, places = source.table, (source.origin, source.destination)
-        tally = Tally(table, places, source.count)
-        times = [time.seconds if time else "0::DOUBLE" for time in (source.start, source.end)]
-        select = [tally.count_sql, *times, *source.origin.select(), *source.destination.select()]
-        for counts, start, end, *values in table.batches(select):
-            split = len(source.origin.columns)
-            origin = source.origin.locate(values[:split], regions)
-            destination = source.destination.locate(values[split:], regions)
-            end = _dated_like(start, end) if source.end else start
-            faults = {
-                "with no readable time": ~np.isfinite(start + end),
-                "that end before they start": end < start,
-            }
-            kept = tally.keep([origin, destination], counts, faults)
-            ends = node(origin[kept], start[kept]), node(destination[kept], end[kept])
-            flows += sparse.csr_array((counts[kept], ends), flows.shape)
-        notes.append(f"Trips in {table.name}: {source}; {tally.close(regions, str(source))}")
+    counted = (
+        _count(*pair, regions, slots, period) for pair in zip(sources, calendars, strict=True)
+    )
+    flows, notes = sparse.csr_array((len(regions.ids) * slots,) * 2), []
+    for own, note in counted:
+        flows += own
+        notes.append(note)
     return flows, notes
 
 
-def _dated_like(start: np.ndarray, end: np.ndarray) -> np.ndarray:
-    """Places an end that is only a time of day within the 24 hours after its start."""
-    return np.where((end >= 0) & (end <= DAY), start + (end - start) % DAY, end)
+def _count(
+    source: TripTable, calendar: Calendar, regions: Regions, slots: int, period: int
+) -> tuple[sparse.csr_array, str]:
+    def node(region: np.ndarray, seconds: np.ndarray) -> np.ndarray:
+        since_monday = seconds.astype(int) - _FIRST_MONDAY
+        return region * slots + since_monday % period * slots // period
+
+    table, split = source.table, len(source.origin.columns)
+    tally = Tally(table, (source.origin, source.destination), source.count)
+    times = [t.seconds if t else "0::DOUBLE" for t in (source.start, source.end or source.duration)]
+    select = [tally.count_sql, *times, *source.origin.select(), *source.destination.select()]
+    flows, span = sparse.csr_array((len(regions.ids) * slots,) * 2), []
+    for counts, start, end, *values in table.batches(select):
+        origin = source.origin.locate(values[:split], regions)
+        destination = source.destination.locate(values[split:], regions)
+        if not source.end:
+            end = start + end
+        elif not source.end.dated:  # a time of day, within the 24 hours after the start
+            end = start + (end - start) % DAY
+        reversed_ = end < start
+        reversed_[reversed_] = ~clocks_went_back(start[reversed_], end[reversed_])
+        faults = {
+            "with no readable time": ~np.isfinite(start + end),
+            "dated far from the rest": calendar.strays(start, end),
+            "that end before they start": reversed_,
+        }
+        if (kept := tally.keep([origin, destination], counts, faults)).any():
+            start, end = calendar.local(start[kept]), calendar.local(end[kept])
+            ends = node(origin[kept], start), node(destination[kept], end)
+            flows += sparse.csr_array((counts[kept], ends), flows.shape)
+            span += [start.min(), start.max()]
+    account = tally.close(regions, str(source))
+    said = [str(source), *filter(None, [calendar.note])]
+    if calendar.dated:
+        first, last = (np.datetime64(int(moment), "s") for moment in (min(span), max(span)))
+        said.append(f"from {first} to {last}".replace("T", " "))
+    return flows, f"Trips in {table.name}: {'; '.join(said)}; {account}"
 
 
-def _slots(sources: Sequence[TripTable], asked: int | None, period: int) -> int:
+def _slots(
+    sources: Sequence[TripTable], calendars: Sequence[Calendar], asked: int | None, period: int
+) -> int:
     """The slots asked for, if every table's times are fine enough to fill them."""
-    if asked == 1:
-        return 1
-    resolutions = [_resolution(source, period) for source in sources]
+    resolutions = [
+        min(c.resolution, period) if c.dated or period == DAY else period for c in calendars
+    ]
     if asked is None and min(resolutions) >= period:
         return 1
     per_day = 1 if period > DAY and max(resolutions) == DAY else DEFAULT_SLOTS
@@ -112,19 +146,3 @@ def _slots(sources: Sequence[TripTable], asked: int | None, period: int) -> int:
                 f"Set --slots={period // resolution} or fewer."
             )
     return slots
-
-
-def _resolution(source: TripTable, period: int) -> int:
-    """The seconds to which a table's times are rounded; `period` if they say nothing about it."""
-    if source.start is None:
-        return period
-    # An early exit: the first unrounded time settles it.
-    for rounding in _ROUNDINGS:
-        if not source.table.rows("1", f"WHERE ({source.start.seconds}) % {rounding} <> 0 LIMIT 1"):
-            break
-    else:
-        rounding = 1
-    dated = period == DAY or source.table.rows(
-        "1", f"WHERE ({source.start.seconds}) > {DAY} LIMIT 1"
-    )
-    return rounding if dated else period

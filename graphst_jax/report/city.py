@@ -1,76 +1,86 @@
 """A city's report: one HTML file that works offline."""
 
+import base64
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-import shapely
-from matplotlib import colormaps
-from matplotlib.collections import PatchCollection
-from matplotlib.figure import Figure
-from matplotlib.patches import PathPatch
-from matplotlib.path import Path
 from sklearn.cluster import KMeans
 
 from graphst_jax.city.city import City
 from graphst_jax.city.embeddings import Embeddings
-from graphst_jax.report.page import png, render
+from graphst_jax.city.rewiring import Rewiring
+from graphst_jax.report.maps import CLUSTER_COLOURS, LINK_COLOURS, SHADES, link_map, region_map
+from graphst_jax.report.page import render
 
-_CLUSTERS = 6
-_LISTED_IDS = 12
+_LISTED_REGIONS = 5
+_LISTED_CATEGORIES = 3
+_UNIT = 2**15 - 1
 
 
 def city_report(
     city: City,
     found: Embeddings,
+    rewired: Rewiring,
     metrics: Sequence[Mapping[str, float]],
     settings: Mapping[str, Any],
 ) -> str:
-    """The page: regions coloured by cluster, the loss curves, and what went in."""
+    """The page: a map to explore, the augmenter's links, the loss curves, and what went in."""
     embeddings = found.embeddings
-    count = min(_CLUSTERS, len(np.unique(embeddings, axis=0)))
-    labels = KMeans(count, n_init=4, random_state=0).fit_predict(embeddings)
-    colours = colormaps["tab10"](np.arange(count))
-    clusters = [
-        {
-            "colour": "#" + bytes((255 * colours[cluster, :3]).astype(np.uint8)).hex(),
-            "ids": np.array(city.ids)[labels == cluster].tolist(),
-        }
-        for cluster in range(count)
-    ]
+    names = city.names or [""] * city.regions
+    labels = [f"{name} ({id})" if name else id for id, name in zip(city.ids, names, strict=True)]
+    count = min(len(CLUSTER_COLOURS), len(np.unique(embeddings, axis=0)))
+    means = KMeans(count, n_init=4, random_state=0).fit(embeddings)
+    typical = np.argsort(means.transform(embeddings).min(axis=1))
+    clusters = [typical[means.labels_[typical] == cluster] for cluster in range(count)]
+    directions = embeddings / np.linalg.norm(embeddings, axis=1, keepdims=True).clip(1e-30)
+    pois = np.zeros((city.regions, 0)) if city.pois is None else city.pois
+    points = _leading_plane(embeddings) if city.coordinates is None else city.coordinates
+    plots = {"map": region_map(city, points, labels, means.labels_)}
+    if any(rewired):
+        plots["links"] = link_map(city, points, labels, rewired)
     return render(
         "city.html",
         city=city,
+        labels=labels,
         fillings=found.fillings,
-        map=png(_map(city, embeddings, colours[labels])),
+        clusters=[
+            {
+                "colour": colour,
+                "size": len(rows),
+                "typical": [labels[row] for row in rows[:_LISTED_REGIONS]],
+                "mix": _mix(pois[rows].sum(axis=0), city.categories),
+            }
+            for colour, rows in zip(CLUSTER_COLOURS, clusters, strict=False)
+        ],
+        explorer={
+            "ids": city.ids,
+            "labels": labels,
+            "mixes": [_mix(row, city.categories) for row in pois],
+            "directions": base64.b64encode((directions * _UNIT).round().astype("<i2")).decode(),
+            "unit": _UNIT,
+            "shades": SHADES,
+        },
+        rewired=rewired._asdict(),
+        link_colours=LINK_COLOURS,
+        plots=plots,
         metrics=metrics,
-        clusters=clusters,
-        listed=_LISTED_IDS,
         settings=settings,
     )
 
 
-def _map(city: City, embeddings: np.ndarray, colours: np.ndarray) -> Figure:
-    figure = Figure(figsize=(6, 6), layout="constrained")
-    axes = figure.subplots()
-    if city.polygons is not None:
-        shapes = [
-            PathPatch(_outline(polygon)) for polygon in shapely.orient_polygons(city.polygons)
-        ]
-        axes.add_collection(PatchCollection(shapes, facecolor=colours, edgecolor="white", lw=0.4))
-        axes.autoscale_view()
-    else:
-        x, y = (_leading_plane(embeddings) if city.coordinates is None else city.coordinates).T
-        axes.scatter(x, y, c=colours)
-    axes.set_aspect("equal")
-    axes.set_axis_off()
-    return figure
+def _mix(counts: np.ndarray, categories: Sequence[str]) -> str:
+    """The commonest categories with their shares."""
+    if not counts.any():
+        return "no POIs" if len(counts) else ""
+    shares = [
+        f"{(categories[c] or 'blank') if categories else f'category {c}'} "
+        f"{counts[c] / counts.sum():.0%}"
+        for c in np.argsort(-counts, stable=True)[:_LISTED_CATEGORIES]
+        if counts[c]
+    ]
+    return f"{counts.sum():,.0f} POIs: {', '.join(shares)}"
 
 
 def _leading_plane(centred: np.ndarray) -> np.ndarray:
     return centred @ np.linalg.svd(centred, full_matrices=False).Vh[:2].T
-
-
-def _outline(polygon: shapely.Geometry) -> Path:
-    rings = shapely.get_rings(shapely.get_parts(polygon))
-    return Path.make_compound_path(*(Path(shapely.get_coordinates(r), closed=True) for r in rings))
