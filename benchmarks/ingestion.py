@@ -32,7 +32,7 @@ def write_trips(sample: str, rows: int, path: Path) -> None:
     ]
     moved += [f"{end}_hour + to_seconds(copy * 7 % 3600) AS {end}_datetime" for end in _ENDS]
     with duckdb.connect() as connection:
-        connection.execute("SELECT setseed(0)")
+        connection.sql("SET enable_progress_bar = false; SELECT setseed(0)").fetchall()
         given = connection.read_parquet(sample).set_alias("given")
         copies = -(-rows // len(given))
         trips = connection.sql(f"SELECT {', '.join(moved)} FROM given, range({copies}) t(copy)")

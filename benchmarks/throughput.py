@@ -173,7 +173,7 @@ def measure() -> dict[str, Any]:
     config = Config.preset("paper", edge_step=EDGE_STEP.value)
     whole = as_block(features, adjacency, np.arange(len(features)))
     model, trainer, state = start(config, whole)
-    size = min(config.block_nodes, len(features))
+    size = config.blocking(len(features), 1)[0]
     rng = np.random.default_rng(0)
     patches = grow_patches(sparse.csr_array(adjacency), size=size, count=_BATCH_BLOCKS, rng=rng)
     batch = stack([as_block(features, adjacency, nodes) for nodes in patches])

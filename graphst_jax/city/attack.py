@@ -52,19 +52,25 @@ def ascend(loss: Loss, graph: Block, features: jax.Array, config: Config) -> Per
     # A symmetric matrix holds each edge twice and each flip twice, so one formula serves both.
     budget = config.edge_budget * graph.edges.sum()
 
-    change = _flip_change(graph)
+    def slopes(graph: Block, features: jax.Array) -> Perturbation:
+        return Perturbation(*adjacency_gradient(loss, graph, features, config.layers))
 
-    def climb(current: Perturbation, step: jax.Array) -> tuple[Perturbation, None]:
-        edge_slope, feature_slope = adjacency_gradient(
-            loss, flip(graph, current.flips), features + current.shift, config.layers
-        )
-        flips = current.flips + config.edge_step / jnp.sqrt(step) * change * edge_slope
-        shift = current.shift + config.feature_step * jnp.sign(feature_slope)
+    def climb(last: Perturbation, slope: Perturbation, step: jax.Array | int) -> Perturbation:
+        flips = last.flips + config.edge_step / jnp.sqrt(step) * _flip_change(graph) * slope.flips
+        shift = last.shift + config.feature_step * jnp.sign(slope.shift)
         bound = config.feature_bound
-        return Perturbation(project_box_budget(flips, budget), jnp.clip(shift, -bound, bound)), None
+        return Perturbation(project_box_budget(flips, budget), jnp.clip(shift, -bound, bound))
+
+    def advance(step: jax.Array, state: tuple[Perturbation, ...]) -> tuple[Perturbation, ...]:
+        now = climb(*state, step)
+        return now, slopes(flip(graph, now.flips), features + now.shift)
 
     start = Perturbation(jnp.zeros_like(graph.adjacency), jnp.zeros_like(features))
-    return jax.lax.scan(climb, start, jnp.arange(1.0, config.attack_steps + 1))[0]
+    if not config.attack_steps:
+        return start
+    # The first slope is at the clean graph, whose encoding the step has made already.
+    state = jax.lax.fori_loop(1, config.attack_steps, advance, (start, slopes(graph, features)))
+    return climb(*state, config.attack_steps)
 
 
 def pair_uniform(key: jax.Array, nodes: int, *, symmetric: bool) -> jax.Array:

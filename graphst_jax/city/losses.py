@@ -81,7 +81,7 @@ def reconstruction(record: Record) -> jax.Array:
         raise InputError("This augmenter returns no posterior, so drop the reconstruction term.")
     edges, non_edges = graph.edges, graph.non_edges
     weight = edges / jnp.maximum(edges.sum(), 1) + non_edges / jnp.maximum(non_edges.sum(), 1)
-    surprise = nn.softplus(jnp.where(edges, -posterior.logits, posterior.logits))
+    surprise = _softplus(jnp.where(edges, -posterior.logits, posterior.logits))
     cross_entropy = graph.size / 2 * jnp.sum(weight * surprise, axis=1)
 
     mean, log_std = posterior.mean, posterior.log_std
@@ -90,6 +90,15 @@ def reconstruction(record: Record) -> jax.Array:
     losses = record.contrast(record.sampled, record.resampled)
     reward = infomin_reward(losses, record.config.reward_floor)
     return jnp.mean(reward * (cross_entropy + divergence / graph.size))
+
+
+@jax.custom_jvp
+def _softplus(x: jax.Array) -> jax.Array:
+    """`nn.softplus` spends three large products' time on digits below 1e-7."""
+    return jnp.maximum(x, 0) + jnp.log(1 + jnp.exp(-jnp.abs(x)))
+
+
+_softplus.defjvps(lambda change, _, x: change * nn.sigmoid(x))
 
 
 def information(record: Record) -> jax.Array:

@@ -71,11 +71,10 @@ def adjacency_gradient(
     (received, (in_degree, out_degree), in_features), sent = jax.grad(
         tapped, argnums=(0, 1, 2), has_aux=True
     )([jnp.zeros_like(features)] * uses, _dense_degrees(block), features)
-    product = jnp.hstack(received) @ jnp.hstack(sent).T
-    if not block.directed:
-        product += product.T
-        in_degree = out_degree = in_degree + out_degree
-    return product + (in_degree[:, None] + out_degree), in_features
+    ones = jnp.ones_like(in_degree)
+    left = jnp.column_stack([*received, in_degree, ones])
+    product = left @ jnp.column_stack([*sent, ones, out_degree]).T
+    return product if block.directed else product + product.T, in_features
 
 
 def _dense_receive(block: Block) -> Propagate:

@@ -7,7 +7,7 @@ OUTSIDE = -1
 _UNSEEN, _BORDER, _CROWDED = -2, -3, -4
 _SIDE = 768
 _CANDIDATES = 4
-_WORTH_A_GRID = 200_000
+_WORTH_A_GRID = 50_000
 
 
 class Locator:
@@ -20,14 +20,25 @@ class Locator:
     def __init__(self, polygons: np.ndarray) -> None:
         shapely.prepare(polygons)
         self._polygons, self._tree = polygons, shapely.STRtree(polygons)
+        self._bounds = shapely.total_bounds(polygons).reshape(2, 2)
         self._owner: np.ndarray | None = None
+        self._searched = 0
 
     def __call__(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
         """Each point's polygon, or `OUTSIDE`."""
+        (west, south), (east, north) = self._bounds
+        near = (x >= west) & (x <= east) & (y >= south) & (y <= north)
+        found = np.full(len(x), OUTSIDE)
+        found[near] = self._locate(x[near], y[near])
+        return found
+
+    def _locate(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        # Laid again where a sorted file has moved on from the grid.
+        if len(x) and self._searched + len(x) * (self._owner is None) >= _WORTH_A_GRID:
+            self._owner, self._searched = self._lay_grid(x, y), 0
         if self._owner is None:
-            if len(x) < _WORTH_A_GRID:
-                return self._search(x, y)
-            self._owner = self._lay_grid(x, y)
+            self._searched += len(x)
+            return self._search(x, y)
         cell = self._cells(x, y)
         self._examine(self._owner, np.unique(cell[self._owner[cell] == _UNSEEN]))
         found = self._owner[cell]
@@ -41,6 +52,7 @@ class Locator:
             found[unsure[inside]], unsure = polygon[inside], unsure[~inside]
         rest = np.flatnonzero(found == _CROWDED)
         found[rest] = self._search(x[rest], y[rest])
+        self._searched += len(rest) * (len(rest) > len(x) / 4)
         return found
 
     def _search(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
@@ -51,10 +63,8 @@ class Locator:
         return np.where(found < len(self._polygons), found, OUTSIDE)
 
     def _lay_grid(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
-        """Over the bulk of the points, within the polygons' bounds. Its rim takes all others."""
-        bounds = shapely.total_bounds(self._polygons).reshape(2, 2)
-        points = np.column_stack([x[::16], y[::16]]).clip(*bounds)
-        low, high = np.quantile(points, [0.001, 0.999], axis=0)
+        """Over the bulk of the points. Its rim takes all others."""
+        low, high = np.quantile(np.column_stack([x, y]), [0.001, 0.999], axis=0)
         self._size = np.maximum(high - low, 1e-6) / (_SIDE - 4)
         self._corner = low - 2 * self._size
         self._candidates = np.full((_CANDIDATES, _SIDE**2), OUTSIDE, np.int32)

@@ -94,7 +94,7 @@ def _count(
     tally = Tally(table, (source.origin, source.destination), source.count)
     times = [t.seconds if t else "0::DOUBLE" for t in (source.start, source.end or source.duration)]
     select = [tally.count_sql, *times, *source.origin.select(), *source.destination.select()]
-    flows, span = sparse.csr_array((len(regions.ids) * slots,) * 2), []
+    shape, parts, span = (len(regions.ids) * slots,) * 2, list[sparse.csr_array](), []
     for counts, start, end, *values in table.batches(select):
         origin = source.origin.locate(values[:split], regions)
         destination = source.destination.locate(values[split:], regions)
@@ -112,14 +112,17 @@ def _count(
         if (kept := tally.keep([origin, destination], counts, faults)).any():
             start, end = calendar.local(start[kept]), calendar.local(end[kept])
             ends = node(origin[kept], start), node(destination[kept], end)
-            flows += sparse.csr_array((counts[kept], ends), flows.shape)
+            parts.append(sparse.csr_array((counts[kept], ends), shape))
+            # Adding each batch to the whole would take time that grows with the square.
+            while len(parts) > 1 and 2 * parts[-1].nnz >= parts[-2].nnz:
+                parts.append(parts.pop() + parts.pop())
             span += [start.min(), start.max()]
     account = tally.close(regions, str(source))
     said = [str(source), *filter(None, [calendar.note])]
     if calendar.dated:
         first, last = (np.datetime64(int(moment), "s") for moment in (min(span), max(span)))
         said.append(f"from {first} to {last}".replace("T", " "))
-    return flows, f"Trips in {table.name}: {'; '.join(said)}; {account}"
+    return sum(parts[1:], parts[0]), f"Trips in {table.name}: {'; '.join(said)}; {account}"
 
 
 def _slots(
