@@ -6,17 +6,13 @@ The given trips are drawn again and again, each moved by a few metres and minute
 lie along streets and borders as real ones do. Each reading is a process of its own.
 """
 
-import concurrent.futures
-import multiprocessing
-import resource
 import tempfile
-import time
-from collections.abc import Callable
 from pathlib import Path
 
 import duckdb
 import numpy as np
 from absl import flags
+from processes import apart
 
 import graphst_jax as gst
 from graphst_jax.cli import command
@@ -62,19 +58,6 @@ def peer(regions: str, trips: Path) -> np.ndarray:
     return flows
 
 
-def _timed(read: Callable, regions: str, trips: Path) -> tuple[np.ndarray, float, float]:
-    started = time.perf_counter()
-    flows = read(regions, trips)
-    seconds = time.perf_counter() - started
-    return flows, seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
-
-
-def apart(function: Callable, *arguments: object) -> object:
-    context = multiprocessing.get_context("spawn")
-    with concurrent.futures.ProcessPoolExecutor(1, context) as process:
-        return process.submit(function, *arguments).result()
-
-
 def define(values: flags.FlagValues) -> None:
     flags.DEFINE_string("regions", None, "Polygons with distinct ids.", flag_values=values)
     flags.DEFINE_string("trips", None, "The January 2015 sample.", flag_values=values)
@@ -89,7 +72,7 @@ def main(values: flags.FlagValues) -> None:
         for read, rows in cases:
             if not (path := Path(scratch, f"{rows}.parquet")).exists():
                 apart(write_trips, sample, rows, path)
-            _, seconds, peak = found[read, rows] = apart(_timed, read, regions, path)
+            _, seconds, peak = found[read, rows] = apart(read, regions, path)
             print(f"{read.__name__}: {rows:>11,} trips in {seconds:5.1f} s and {peak:.2f} GB")
     np.testing.assert_array_equal(found[ours, tenth][0], found[peer, tenth][0])
     ratio = 10 * found[peer, tenth][1] / found[ours, values.rows][1]

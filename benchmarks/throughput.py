@@ -6,6 +6,7 @@ One unit is a jitted product of 1388 × 1388 by 1388 × 96. The contestants take
 slow spell of the machine falls on all of them, and each figure is a median over the rounds.
 """
 
+import dataclasses
 import json
 import resource
 import statistics
@@ -25,8 +26,10 @@ from scipy import sparse
 from graphst_jax import Config
 from graphst_jax.city.attack import pair_uniform
 from graphst_jax.city.model import BlockKeys, CityBlock, GraphST
+from graphst_jax.city.pretraining import trainer_of
 from graphst_jax.graphs.blocks import Block
 from graphst_jax.graphs.patches import grow_patches
+from graphst_jax.training.devices import mesh_for
 from graphst_jax.training.loop import chunked
 from graphst_jax.training.step import State, Trainer
 
@@ -95,9 +98,20 @@ def stack(blocks: list[CityBlock]) -> CityBlock:
 
 def start(config: Config, block: CityBlock) -> tuple[GraphST, Trainer, State]:
     model = GraphST(config)
-    optimizer = optax.adamw(config.learning_rate, weight_decay=config.weight_decay)
-    trainer = Trainer(model.losses, model.objective, optimizer)
+    trainer = trainer_of(model, 1)
     return model, trainer, trainer.init(jax.jit(model.init)(jax.random.key(0), block))
+
+
+def on_blocks(trainer: Trainer) -> Trainer:
+    """The same step on several blocks, each drawn from a stack."""
+
+    def losses(params: Any, blocks: CityBlock, key: jax.Array) -> dict[str, jax.Array]:
+        block = jax.tree.map(lambda array: jax.random.choice(key, array), blocks)
+        return trainer.losses(params, block, key)
+
+    return dataclasses.replace(
+        trainer, losses=losses, batch=_BATCH_BLOCKS, mesh=mesh_for(_BATCH_BLOCKS)
+    )
 
 
 def jax_turn(trainer: Trainer, state: State, batch: CityBlock) -> tuple[Callable[[], Any], float]:
@@ -147,7 +161,7 @@ def disagreement(
     from torch_step import Noise
 
     key, shape = jax.random.key(1), (block.graph.size, peer.config.width)
-    keys = BlockKeys.split(jax.random.split(key, 1)[0])
+    keys = BlockKeys.split(jax.random.split(key)[1])
     noise = (
         jax.random.normal(keys.sampled, shape),
         jax.random.normal(keys.resampled, shape),
@@ -155,7 +169,7 @@ def disagreement(
     )
     their_loss = float(peer.backward(Noise(*(torch.tensor(np.asarray(n)) for n in noise))))
     with jax.default_matmul_precision("highest"):
-        gradients, info = jax.jit(trainer.gradients)(state.params, stack([block]), key)
+        gradients, info = jax.jit(trainer.gradients)(state.params, block, key)
 
     # The cross-view weights' gradient is a difference of nearly equal losses: mostly rounding.
     least = 1e-3 * float(optax.tree.norm(gradients))
@@ -184,8 +198,12 @@ def measure() -> dict[str, Any]:
         "block_nodes": size,
     }
     turns = {}
-    turns["step_s"], result["compile_s"] = jax_turn(trainer, state, stack([whole]))
-    turns["batch_step_s"], result["batch_compile_s"] = jax_turn(trainer, state, batch)
+    turns["step_s"], result["compile_s"] = jax_turn(trainer, state, jax.device_put(whole))
+    turns["batch_step_s"], result["batch_compile_s"] = jax_turn(on_blocks(trainer), state, batch)
+    halved = dataclasses.replace(trainer, precision="bfloat16")
+    turns["bfloat16_step_s"], result["bfloat16_compile_s"] = jax_turn(
+        halved, state, jax.device_put(whole)
+    )
     for turn in turns.values():
         turn()
     kilobytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (
@@ -220,6 +238,7 @@ def show(result: dict[str, Any]) -> None:
     rows = {
         "step": "JAX, one block",
         "batch_step": f"JAX, {_BATCH_BLOCKS} blocks of {result['block_nodes']}",
+        "bfloat16_step": "JAX, bfloat16",
         "torch_eager": "PyTorch, eager",
         "torch_compiled": "PyTorch, compiled",
     }

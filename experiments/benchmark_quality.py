@@ -43,6 +43,8 @@ ROWS: dict[str, Embed] = {
     "untrained": functools.partial(trained, steps=0),
     "control": lambda city, _: principal_components(city),
     "no-geometry": without_geometry,
+    "quarter-blocks": lambda city, seed: trained(city, seed, block_nodes=3 * city.regions // 4),
+    "bfloat16": functools.partial(trained, precision="bfloat16"),
     "only-restore": switched(*objective_of(gst.Config()).keys() - {"restore"}),
     "paper": functools.partial(trained, preset="paper"),
     "paper-untrained": functools.partial(trained, preset="paper", steps=0),

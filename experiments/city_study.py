@@ -4,12 +4,10 @@ import dataclasses
 import json
 import logging
 import os
-import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-import jax
 import numpy as np
 from absl import flags
 from scipy import sparse
@@ -99,10 +97,6 @@ def study(
 
     def run(values: flags.FlagValues) -> None:
         logging.getLogger("graphst_jax").setLevel(logging.WARNING)
-        with tempfile.TemporaryDirectory() as cache:  # every seed compiles the same programs
-            if not jax.config.jax_compilation_cache_dir:
-                jax.config.update("jax_compilation_cache_dir", cache)
-            jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.1)
-            main(values, Path(command.required(values, "data")) / "city")
+        main(values, Path(command.required(values, "data")) / "city")
 
     return command.Command(usage, define, run)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from graphst_jax.api import Pretrained as Pretrained
     from graphst_jax.api import pretrain as pretrain
+    from graphst_jax.caching import cache_compilations as cache_compilations
     from graphst_jax.city.augmenter import Augmentation as Augmentation
     from graphst_jax.city.city import City as City
     from graphst_jax.city.config import Config as Config
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
     from graphst_jax.structure.network import Network as Network
     from graphst_jax.structure.result import Recovered as Recovered
     from graphst_jax.structure.series import Series as Series
+    from graphst_jax.sweeps import sweep as sweep
     from graphst_jax.training.objective import Term as Term
 
 # Loaded on first use, so that `graphst --help` needs no JAX and training needs no DuckDB.
@@ -52,6 +54,7 @@ _HOMES = {
     "RecoveryConfig": "structure.config",
     "Series": "structure.series",
     "Term": "training.objective",
+    "cache_compilations": "caching",
     "count_points": "io.points",
     "evaluate": "evaluation.api",
     "inspect": "city.inspection",
@@ -63,6 +66,7 @@ _HOMES = {
     "read_series": "io.series_files",
     "recover": "recovery",
     "simulate_metro": "structure.metro",
+    "sweep": "sweeps",
     "synthetic_city": "city.synthetic",
     "write_city": "io.example",
 }

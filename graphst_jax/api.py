@@ -1,9 +1,12 @@
 """`pretrain`: the whole job in one call, for Python users and the command alike."""
 
+import contextlib
 import dataclasses
+import functools
 import logging
 import os
-from typing import Any
+from pathlib import Path
+from typing import Any, Self
 
 import optax
 
@@ -22,6 +25,7 @@ from graphst_jax.io.atomic import write_text
 from graphst_jax.io.embeddings import write_embeddings
 from graphst_jax.io.model_files import save_model
 from graphst_jax.io.run_folder import Identity, RunFolder
+from graphst_jax.training.devices import from_first_host, is_first_host, on_first_host
 from graphst_jax.training.fingerprint import describe, describe_terms, fingerprint
 from graphst_jax.training.loop import Metrics, train
 from graphst_jax.training.objective import Changes, Params
@@ -64,44 +68,92 @@ def pretrain(
         progress: Show a progress bar on standard error.
         **settings: Fields of `Config` to override, such as `steps` and `seed`.
     """
-    if not isinstance(city, City):
-        raise InputError(f"pretrain takes a City, not a {type(city).__name__}.")
     config = (config or Config()).replace(**settings)
-    objective = objective_of(config, losses)
-    model = GraphST(config, objective, augmenter or VariationalAugmenter(), contrast)
-    folder = None if out is None else RunFolder(out, _identity(city, model, optimizer))
-    run = Pretraining.prepare(city, model, optimizer)
-    logger.info("%s %s", city.summary, run.data.summary)
+    job = Job.plan(city, config, losses, contrast, augmenter, optimizer, out)
+    return job.complete(progress=progress)
 
-    def finish(state: State, earlier: list[Metrics]) -> Pretrained:
-        state, metrics = train(
-            run.trainer,
-            state,
-            run.feed,
-            run.key,
-            steps=config.steps,
-            recorder=folder,
-            progress=progress,
-        )
-        fitted, found = run.finish(state.params)
-        for sentence in found.fillings:
-            logger.info("%s", sentence)
-        return Pretrained(
-            **vars(found), metrics=earlier + metrics, params=state.params, model=fitted
-        )
 
-    if folder is None:
-        return finish(run.start, [])
-    with folder.claim(city.notes):
-        result = finish(*folder.resume(run.start))
-        write_embeddings(folder.path, result, city)
-        save_model(folder.path, result.model)
+@dataclasses.dataclass(eq=False)
+class Job:
+    """A run whose settings and folder have been checked. Only the first host has a folder."""
+
+    city: City
+    model: GraphST
+    optimizer: optax.GradientTransformation | None
+    folder: RunFolder | None
+
+    @classmethod
+    def plan(
+        cls,
+        city: City,
+        config: Config,
+        losses: Changes | None = None,
+        contrast: Contrast = info_nce,
+        augmenter: Augmenter | None = None,
+        optimizer: optax.GradientTransformation | None = None,
+        out: str | os.PathLike[str] | None = None,
+    ) -> Self:
+        if not isinstance(city, City):
+            raise InputError(f"pretrain takes a City, not a {type(city).__name__}.")
+        objective = objective_of(config, losses)
+        model = GraphST(config, objective, augmenter or VariationalAugmenter(), contrast)
+        folder = on_first_host(
+            lambda: None if out is None else RunFolder(out, _identity(city, model, optimizer))
+        )
+        return cls(city, model, optimizer, folder)
+
+    @functools.cached_property
+    def run(self) -> Pretraining:
+        return Pretraining.prepare(self.city, self.model, self.optimizer)
+
+    def complete(
+        self, trained: tuple[State, list[Metrics]] | None = None, *, progress: bool = False
+    ) -> Pretrained:
+        """Trains from the last checkpoint, unless `trained` already, and writes the results."""
+        run, folder = self.run, self.folder
+        logger.info("%s %s", self.city.summary, run.data.summary)
+        with contextlib.ExitStack() as claims:
+
+            def resume() -> tuple[State, list[Metrics]] | None:
+                if folder is None:
+                    return trained
+                claims.enter_context(folder.claim(self.city.notes))
+                resumed = folder.resume(run.start)
+                if trained:
+                    folder.log(trained[1])
+                    folder.save(trained[0])
+                return trained or resumed
+
+            begun = on_first_host(resume)
+            state, earlier = begun or (run.start, [])
+            state, metrics = train(
+                run.trainer,
+                from_first_host(state),
+                run.feed,
+                run.key,
+                steps=self.model.config.steps,
+                recorder=folder,
+                progress=progress and is_first_host(),
+            )
+            fitted, found = run.finish(state.params)
+            for sentence in found.fillings:
+                logger.info("%s", sentence)
+            result = Pretrained(
+                **vars(found), metrics=earlier + metrics, params=state.params, model=fitted
+            )
+            if folder:
+                self._write(folder.path, result)
+        return result
+
+    def _write(self, path: Path, result: Pretrained) -> None:
         from graphst_jax.report.city import city_report  # Bokeh is slow to import
 
-        rewired = rewiring(model, result.params, run.data, run.key)
-        page = city_report(city, result, rewired, result.metrics, dataclasses.asdict(config))
-        write_text(folder.path / "report.html", page)
-    return result
+        write_embeddings(path, result, self.city)
+        save_model(path, result.model)
+        rewired = rewiring(self.model, result.params, self.run.data, self.run.key)
+        settings = dataclasses.asdict(self.model.config)
+        page = city_report(self.city, result, rewired, result.metrics, settings)
+        write_text(path / "report.html", page)
 
 
 def embed_into(out: str | os.PathLike[str], model: Model, city: City) -> Embeddings:

@@ -28,7 +28,7 @@ def step(run):
         record = run.model.record(params, block, KEY)
         names = {field.name for field in dataclasses.fields(record)} - {"contrast", "config", "key"}
         arrays = {name: getattr(record, name) for name in names}
-        return arrays | {"terms": run.model.block_losses(params, block, KEY), "params": params}
+        return arrays | {"terms": run.model.losses(params, block, KEY), "params": params}
 
     return SimpleNamespace(**jax.device_get(compute(run.start.params)), block=block)
 

@@ -61,16 +61,19 @@ def ascend(loss: Loss, graph: Block, features: jax.Array, config: Config) -> Per
         bound = config.feature_bound
         return Perturbation(project_box_budget(flips, budget), jnp.clip(shift, -bound, bound))
 
-    def advance(step: jax.Array, state: tuple[Perturbation, ...]) -> tuple[Perturbation, ...]:
+    def advance(
+        step: jax.Array, state: tuple[Perturbation, Perturbation]
+    ) -> tuple[Perturbation, ...]:
         now = climb(*state, step)
         return now, slopes(flip(graph, now.flips), features + now.shift)
 
     start = Perturbation(jnp.zeros_like(graph.adjacency), jnp.zeros_like(features))
     if not config.attack_steps:
         return start
-    # The first slope is at the clean graph, whose encoding the step has made already.
-    state = jax.lax.fori_loop(1, config.attack_steps, advance, (start, slopes(graph, features)))
-    return climb(*state, config.attack_steps)
+    # The first slope needs no flipped graph, and the last flips need no slope.
+    state = start, slopes(graph, features)
+    last, slope = jax.lax.fori_loop(1, config.attack_steps, advance, state)
+    return climb(last, slope, config.attack_steps)
 
 
 def pair_uniform(key: jax.Array, nodes: int, *, symmetric: bool) -> jax.Array:

@@ -10,6 +10,7 @@ from flax import linen as nn
 
 from graphst_jax.city.networks import MLP
 from graphst_jax.graphs.blocks import Block
+from graphst_jax.graphs.products import product
 
 
 class Posterior(NamedTuple):
@@ -50,7 +51,7 @@ class VariationalAugmenter(nn.Module):
         sample = mean + jnp.exp(log_std) * jax.random.normal(key, clean.shape, clean.dtype)
         offset = self.param("offset", nn.initializers.zeros, ())
         centred = (sample - sample.mean(axis=0)) / width**0.25
-        logits = centred @ centred.T + offset
+        logits = product(centred, centred.T) + offset
         return Augmentation(decode_graph(graph, logits), sample, Posterior(mean, log_std, logits))
 
 

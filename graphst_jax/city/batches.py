@@ -63,8 +63,8 @@ class Patches(struct.PyTreeNode):
         return len(self.cutter.in_degree) // len(self.inputs)
 
     def draw(self, key: jax.Array) -> CityBlock:
-        """A batch of blocks from different patches."""
-        return jax.vmap(self.cut)(jax.random.choice(key, self.patches, (self.blocks,), False))
+        """The block of a random patch."""
+        return self.cut(jax.random.choice(key, self.patches))
 
     def cut(self, regions: jax.Array) -> CityBlock:
         """The block of all nodes of `regions`."""

@@ -21,6 +21,9 @@ class Config(Settings):
     seed: int = setting(0, "Seed of the weights, the blocks and all noise.", low=0, high=2**32 - 1)
     learning_rate: float = setting(5e-4, "AdamW's rate.", low=0)
     weight_decay: float = setting(0.01, "AdamW's weight decay.", low=0)
+    precision: Literal["float32", "bfloat16"] = setting(
+        "float32", "The operands of the step's matrix products. Sums and weights stay in float32."
+    )
 
     features: Literal["all", "poi"] = setting(
         "all", "What a region's input is made from. Without POIs, `poi` means `all`."

@@ -1,13 +1,13 @@
 """The contrastive loss of Eq. 4 and 7."""
 
-import functools
 from collections.abc import Callable
 from typing import Any
 
 import chex
 import jax
 import jax.numpy as jnp
-from jax.custom_derivatives import SymbolicZero
+
+from graphst_jax.graphs.products import product
 
 Contrast = Callable[[jax.Array, jax.Array, jax.Array, float], jax.Array]
 """(anchors, others, negatives mask, temperature) → one loss per row, as `info_nce`."""
@@ -44,23 +44,24 @@ def info_nce(
 
 def _rival_shares(anchors: jax.Array, others: jax.Array, negatives: jax.Array) -> jax.Array:
     """(others, anchors): this way round, the gradient in `others` needs no transposed product."""
-    return jnp.where(negatives, jnp.exp(others @ anchors.T), 0)
+    return jnp.where(negatives, jnp.exp(product(others, anchors.T)), 0)
 
 
-@jax.custom_jvp
+@jax.custom_vjp
 def _rivals(anchors: jax.Array, others: jax.Array, negatives: jax.Array) -> jax.Array:
     """Σ exp(anchor · other) over each anchor's negatives."""
     return _rival_shares(anchors, others, negatives).sum(axis=0)
 
 
-@functools.partial(_rivals.defjvp, symbolic_zeros=True)
-def _rivals_jvp(primals: Any, tangents: Any) -> tuple[jax.Array, jax.Array]:
-    """Scales thin matrices where autodiff would scale the square one."""
-    (anchors, others, negatives), (d_anchors, d_others, _) = primals, tangents
+def _rivals_forward(anchors: jax.Array, others: jax.Array, negatives: jax.Array) -> Any:
     shares = _rival_shares(anchors, others, negatives)
-    change = jnp.zeros_like(anchors)
-    if not isinstance(d_anchors, SymbolicZero):
-        change += d_anchors * jnp.einsum("oa,od->ad", shares, others)
-    if not isinstance(d_others, SymbolicZero):
-        change += anchors * jnp.einsum("oa,od->ad", shares, d_others)
-    return shares.sum(axis=0), change.sum(axis=1)
+    return shares.sum(axis=0), (anchors, others, shares)
+
+
+def _rivals_backward(saved: Any, slope: jax.Array) -> Any:
+    """Scales thin matrices where autodiff would scale the square one."""
+    (anchors, others, shares), slope = saved, slope[:, None]
+    return slope * product(shares.T, others), product(shares, slope * anchors), None
+
+
+_rivals.defvjp(_rivals_forward, _rivals_backward)

@@ -30,7 +30,7 @@ from graphst_jax.training.objective import (
 
 
 class CityBlock(struct.PyTreeNode):
-    """All nodes of some regions. A batch has one more, leading, axis on every array.
+    """All nodes of some regions.
 
     Attributes:
         graph: The edges among the nodes.
@@ -148,19 +148,9 @@ class GraphST:
             contrast=lambda anchors, others: contrast(params, anchors, others),
         )
 
-    def block_losses(
-        self, params: Params, block: CityBlock, key: jax.Array
-    ) -> dict[str, jax.Array]:
+    def losses(self, params: Params, block: CityBlock, key: jax.Array) -> dict[str, jax.Array]:
         """Each term's value on one block."""
         return evaluate_terms(self.objective, params["terms"], self.record(params, block, key))
-
-    def losses(self, params: Params, batch: CityBlock, key: jax.Array) -> dict[str, jax.Array]:
-        """Each term's mean over a batch of blocks, which are attacked side by side."""
-        keys = jax.random.split(key, len(batch.node_region))
-        if len(keys) == 1:  # XLA's CPU kernels are slower with a batch axis of 1
-            return self.block_losses(params, jax.tree.map(lambda x: x[0], batch), keys[0])
-        values = jax.vmap(self.block_losses, in_axes=(None, 0, 0))(params, batch, keys)
-        return jax.tree.map(jnp.mean, values)
 
     def embed(
         self, params: Params, graph: jraph.GraphsTuple, regions: Regions, partners: jax.Array

@@ -1,9 +1,11 @@
 """From a `City` to embeddings, in memory."""
 
 import dataclasses
+from collections.abc import Sequence
 from typing import Self
 
 import jax
+import numpy as np
 import optax
 
 from graphst_jax.city.batches import Patches
@@ -13,8 +15,12 @@ from graphst_jax.city.features import Basis
 from graphst_jax.city.fitted import Model
 from graphst_jax.city.model import CityBlock, GraphST
 from graphst_jax.city.views import unify
+from graphst_jax.training.devices import mesh_for
 from graphst_jax.training.objective import Params
 from graphst_jax.training.step import State, Trainer
+
+Feed = Patches | CityBlock
+"""A city of one block is cut once, and its step then compiles the same for any edges."""
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -26,7 +32,7 @@ class Pretraining:
     model: GraphST
     trainer: Trainer
     data: Patches
-    feed: Patches | CityBlock
+    feed: Feed
     start: State
     key: jax.Array
 
@@ -40,26 +46,40 @@ class Pretraining:
         basis = Basis.fit(city, config, poi_key)
         graph = unify(city, basis.poi_vectors(city), config)
         data = Patches.plan(graph, basis.describe(city, config), config)
-
-        def losses(
-            params: Params, feed: Patches | CityBlock, key: jax.Array
-        ) -> dict[str, jax.Array]:
-            batch_key, noise_key = jax.random.split(key)
-            batch = feed.draw(batch_key) if isinstance(feed, Patches) else feed
-            return model.losses(params, batch, noise_key)
-
-        optimizer = optimizer or optax.adamw(config.learning_rate, weight_decay=config.weight_decay)
-        trainer = Trainer(losses, model.objective, optimizer)
-
-        @jax.jit
-        def init(key: jax.Array, batch: CityBlock) -> State:
-            return trainer.init(model.init(key, jax.tree.map(lambda array: array[0], batch)))
-
-        # A city of one block is cut once, and its step then compiles the same for any edges.
-        batch = jax.jit(Patches.draw)(data, init_key)
-        feed = batch if len(data.patches) == 1 else data
-        return cls(city, basis, model, trainer, data, feed, init(init_key, batch), train_key)
+        trainer = trainer_of(model, data.blocks, optimizer)
+        block = jax.jit(Patches.draw)(data, init_key)
+        start = jax.jit(lambda key, block: trainer.init(model.init(key, block)))(init_key, block)
+        feed = block if len(data.patches) == 1 else data
+        return cls(city, basis, model, trainer, data, feed, start, train_key)
 
     def finish(self, params: Params) -> tuple[Model, Embeddings]:
         arrays = (self.data.cutter.graph, self.data.regions, self.data.neighbours)
         return Model.fit(self.model.config, self.city, self.basis, params, arrays)
+
+
+def trainer_of(
+    model: GraphST, blocks: int, optimizer: optax.GradientTransformation | None = None
+) -> Trainer:
+    def losses(params: Params, feed: Feed, key: jax.Array) -> dict[str, jax.Array]:
+        block_key, noise_key = jax.random.split(key)
+        block = feed.draw(block_key) if isinstance(feed, Patches) else feed
+        return model.losses(params, block, noise_key)
+
+    config = model.config
+    optimizer = optimizer or optax.adamw(config.learning_rate, weight_decay=config.weight_decay)
+    return Trainer(losses, model.objective, optimizer, blocks, mesh_for(blocks), config.precision)
+
+
+def same_shaped(feeds: Sequence[Feed]) -> list[Feed]:
+    """One city's feeds, padded with edges that no cut reads: the POI view depends on the seed."""
+    pools = [feed for feed in feeds if isinstance(feed, Patches)]
+    if not pools:
+        return list(feeds)
+    most = max(pool.cutter.max_edges for pool in pools)
+    pools = [pool.replace(cutter=pool.cutter.replace(max_edges=most)) for pool in pools]
+
+    def padded(array: jax.Array, *peers: jax.Array) -> jax.Array | np.ndarray:
+        missing = max(peer.size for peer in peers) - array.size
+        return np.pad(array, (0, missing)) if missing else array
+
+    return [jax.tree.map(padded, pool, *pools) for pool in pools]

@@ -17,7 +17,7 @@ _GAIN = 6.0  # it starts from zero, and has only the encoder's few, small steps 
 
 
 class Regions(struct.PyTreeNode):
-    """What is known of each region. A batch of blocks has one more, leading, axis.
+    """What is known of each region.
 
     Attributes:
         values: (regions, sources, components), centred, with a mean squared length of 1.

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from absl import flags
 
+from graphst_jax.caching import cache_compilations
 from graphst_jax.errors import GraphSTError, InputError
 from graphst_jax.settings import Settings, choices_of, type_of
 
@@ -45,6 +46,7 @@ def run(command: Command, arguments: Sequence[str] | None = None) -> None:
                 f"Unexpected argument {stray[0]!r}. Flags look like --name=VALUE; "
                 "put a pattern such as --trips='*.csv' in quotes."
             )
+        cache_compilations()
         command.main(values)
     except flags.Error as error:
         sys.exit(f"Error: {error}. See --help.")

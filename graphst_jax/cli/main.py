@@ -8,6 +8,7 @@ from graphst_jax.cli.command import run
 COMMANDS = {
     "pretrain": "Learn one vector per region from polygons, POIs and trips.",
     "inspect": "Show what was understood of the inputs, before any training.",
+    "sweep": "Pretrain with several seeds or settings at once.",
     "evaluate": "Score embeddings on your labels, beside controls.",
     "embed": "Embed new data for the same regions with a trained model.",
     "similar": "List the regions most like one.",

@@ -15,6 +15,7 @@ from graphst_jax.cli.command import (
     refuse_unused,
     required,
 )
+from graphst_jax.cli.hosts import define_hosts, join_hosts
 from graphst_jax.cli.inputs import define_inputs, read_inputs, say
 from graphst_jax.io.options import ReadOptions
 
@@ -39,6 +40,11 @@ _OUTPUTS = (
 
 
 def define(values: flags.FlagValues) -> None:
+    define_run(values)
+    define_hosts(values)
+
+
+def define_run(values: flags.FlagValues) -> None:
     doc = "The folder for the results: new, empty, or this run's."
     flags.DEFINE_string("out", None, doc, flag_values=values)
     define_inputs(values)
@@ -51,14 +57,18 @@ def define(values: flags.FlagValues) -> None:
 
 def main(values: flags.FlagValues) -> None:
     from graphst_jax.cli.losses import parse_losses  # imports JAX, which --help can do without
+    from graphst_jax.training.devices import is_first_host
 
     out = Path(required(values, "out"))
+    join_hosts(values)
     config, losses, read = configuration(values), parse_losses(values.loss or []), city(values)
     say(read.notes)
     result = graphst_jax.pretrain(read, config, losses=losses, out=out, progress=True)
-    print(f"Embedded {read.regions:,} regions in {result.embeddings.shape[1]} dimensions. Wrote:")
-    for name in _OUTPUTS:
-        print(f"  {out / name}")
+    if is_first_host():
+        print(
+            f"Embedded {read.regions:,} regions in {result.embeddings.shape[1]} dimensions. Wrote:"
+        )
+        print(*(f"  {out / name}" for name in _OUTPUTS), sep="\n")
 
 
 def configuration(values: flags.FlagValues) -> Config:

@@ -27,10 +27,11 @@ def grow_patches(
 def _draw_partners(
     affinity: sparse.csr_array, members: np.ndarray, wanted: int, rng: np.random.Generator
 ) -> np.ndarray:
-    pull = affinity[members].sum(axis=0)
-    pull[members] = 0
-    partners = np.flatnonzero(pull)
+    links = affinity[members]
+    outside = ~np.isin(links.indices, members) & (links.data > 0)
+    partners, which = np.unique(links.indices[outside], return_inverse=True)
     if not len(partners):  # the patch has used up its component
-        return rng.choice(np.delete(np.arange(len(pull)), members), 1)
-    arrival = rng.exponential(1 / pull[partners])
+        others = rng.choice(affinity.shape[0], len(members) + 1, replace=False)
+        return others[~np.isin(others, members)][:1]
+    arrival = rng.exponential(1 / np.bincount(which, links.data[outside]))
     return partners[np.argsort(arrival)[:wanted]]

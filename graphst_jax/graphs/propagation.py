@@ -3,7 +3,6 @@
 Graphs hold no self-loops. Those, and the degree scaling, are applied to the thin feature matrix.
 """
 
-import functools
 from collections.abc import Callable
 
 import chex
@@ -12,6 +11,7 @@ import jax.numpy as jnp
 import jraph
 
 from graphst_jax.graphs.blocks import Block, degrees
+from graphst_jax.graphs.products import product
 
 Propagate = Callable[[jax.Array], jax.Array]
 Loss = Callable[[Propagate, jax.Array], jax.Array]
@@ -71,27 +71,16 @@ def adjacency_gradient(
     (received, (in_degree, out_degree), in_features), sent = jax.grad(
         tapped, argnums=(0, 1, 2), has_aux=True
     )([jnp.zeros_like(features)] * uses, _dense_degrees(block), features)
+    # The degrees' part rides in the product: XLA transposes a bare matrix twice as fast as a sum.
     ones = jnp.ones_like(in_degree)
     left = jnp.column_stack([*received, in_degree, ones])
-    product = left @ jnp.column_stack([*sent, ones, out_degree]).T
-    return product if block.directed else product + product.T, in_features
+    slope = product(left, jnp.column_stack([*sent, ones, out_degree]).T)
+    return slope if block.directed else slope + slope.T, in_features
 
 
 def _dense_receive(block: Block) -> Propagate:
     chex.assert_shape(block.adjacency, (block.size, block.size))
-    return functools.partial(jnp.matmul if block.directed else _symmetric_product, block.adjacency)
-
-
-@jax.custom_vjp
-def _symmetric_product(matrix: jax.Array, x: jax.Array) -> jax.Array:
-    """`matrix @ x`, whose gradient needs no transposed product: those are a third slower."""
-    return matrix @ x
-
-
-_symmetric_product.defvjp(
-    lambda matrix, x: (matrix @ x, (matrix, x)),
-    lambda saved, slope: (slope @ saved[1].T, saved[0] @ slope),
-)
+    return lambda x: product(block.adjacency, x, not block.directed)
 
 
 def _dense_degrees(block: Block) -> tuple[jax.Array, jax.Array]:

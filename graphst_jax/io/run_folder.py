@@ -60,6 +60,10 @@ class RunFolder:
         finally:
             lock.release()
 
+    @property
+    def has_checkpoint(self) -> bool:
+        return latest_checkpoint(self._checkpoints) is not None
+
     def resume(self, start: State) -> tuple[State, list[Metrics]]:
         """The latest checkpoint, or `start`, and the metrics up to it; later ones are redone."""
         state, lines = start, []

@@ -1,5 +1,6 @@
 """The one training loop: many steps per dispatch, one compilation, a stop at the first NaN."""
 
+import dataclasses
 import time
 from collections.abc import Callable
 from typing import Any, Protocol
@@ -7,10 +8,10 @@ from typing import Any, Protocol
 import jax
 import jax.numpy as jnp
 import numpy as np
-import optax
 from tqdm import tqdm
 
 from graphst_jax.errors import NonFiniteError
+from graphst_jax.training.devices import from_first_host, replicated
 from graphst_jax.training.step import Info, State, Trainer
 
 Metrics = dict[str, float]
@@ -47,6 +48,7 @@ def train(
     interval = max(1, steps // _CHECKPOINTS)
     done, length = int(state.step), 1
     history: list[Metrics] = []
+    state, data, key = replicated((state, data, key), trainer.mesh)
     with tqdm(total=steps, initial=done, disable=not progress, bar_format=_BAR) as bar:
         while done < steps:
             checkpoint_at = min(steps, (done // interval + 1) * interval)
@@ -56,20 +58,22 @@ def train(
             infos, taken = jax.device_get(infos), int(state.step) - done
             seconds_per_step = (time.perf_counter() - started) / count
             length = int(np.clip(_CHUNK_SECONDS / seconds_per_step, 1, _MAX_CHUNK_STEPS))
+            if trainer.mesh:
+                length = int(from_first_host(np.int32(length)))
 
-            metrics = [_metrics(trainer, infos, index, done + index + 1) for index in range(taken)]
+            metrics = metrics_of(trainer, infos, done, taken)
             history += metrics
             done += taken
             if recorder:
                 recorder.log(metrics)
             if taken < count:
-                failed = _metrics(trainer, infos, taken, done + 1)
+                failed = metrics_of(trainer, infos, done - taken, taken + 1)[-1]
                 raise NonFiniteError(_diagnose(trainer, state, data, key, failed))
             if recorder and done == checkpoint_at:
                 recorder.save(state)
             bar.desc = " ".join(f"{k}={v:.3g}" for k, v in metrics[-1].items() if k != "step")
             bar.update(taken)
-    return state, history
+    return jax.device_get(state) if trainer.mesh else state, history
 
 
 def chunked(trainer: Trainer) -> Callable[[State, Any, jax.Array, int], tuple[State, Info]]:
@@ -97,9 +101,13 @@ def chunked(trainer: Trainer) -> Callable[[State, Any, jax.Array, int], tuple[St
     return run_chunk
 
 
-def _metrics(trainer: Trainer, infos: Info, index: int, step: int) -> Metrics:
-    terms = {name: float(infos.terms[name][index]) for name in trainer.objective}
-    return {"step": step, "loss": float(infos.loss[index]), **terms}
+def metrics_of(trainer: Trainer, infos: Info, done: int, count: int) -> list[Metrics]:
+    """The first `count` steps of a chunk that began after step `done`."""
+    columns = {"loss": infos.loss} | {name: infos.terms[name] for name in trainer.objective}
+    return [
+        {"step": done + row + 1} | {name: float(values[row]) for name, values in columns.items()}
+        for row in range(count)
+    ]
 
 
 def _diagnose(trainer: Trainer, state: State, data: Any, key: jax.Array, failed: Metrics) -> str:
@@ -121,6 +129,6 @@ def _diagnose(trainer: Trainer, state: State, data: Any, key: jax.Array, failed:
 def _has_finite_gradient(
     trainer: Trainer, name: str, state: State, data: Any, key: jax.Array
 ) -> bool:
-    key = jax.random.fold_in(key, state.step)
-    gradient = jax.jit(jax.grad(lambda params, data: trainer.losses(params, data, key)[name]))
-    return bool(jnp.isfinite(optax.tree.norm(gradient(state.params, data))))
+    alone = dataclasses.replace(trainer, objective={name: trainer.objective[name]})
+    gradients = jax.jit(alone.gradients)(state.params, data, jax.random.fold_in(key, state.step))
+    return bool(gradients[1].finite)

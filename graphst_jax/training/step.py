@@ -1,5 +1,6 @@
 """One optimisation step on an objective."""
 
+import contextlib
 import dataclasses
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -8,6 +9,7 @@ import jax
 import jax.numpy as jnp
 import optax
 
+from graphst_jax.training.devices import mean_over_keys
 from graphst_jax.training.objective import Objective, Params, total
 
 
@@ -29,21 +31,35 @@ class Info(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class Trainer:
-    """Minimises `objective`, whose terms' values `losses(params, data, key)` returns."""
+    """Minimises `objective`, whose terms' values `losses(params, data, key)` returns.
+
+    A step takes the mean over `batch` keys, which the devices of `mesh` share out.
+    """
 
     losses: Callable[[Params, Any, jax.Array], dict[str, jax.Array]]
     objective: Objective
     optimizer: optax.GradientTransformation
+    batch: int = 1
+    mesh: jax.sharding.Mesh | None = None
+    precision: str = "float32"
 
     def init(self, params: Params) -> State:
         return State(jnp.zeros((), jnp.int32), params, self.optimizer.init(params))
 
     def gradients(self, params: Params, data: Any, key: jax.Array) -> tuple[Params, Info]:
-        def loss(params: Params) -> tuple[jax.Array, dict[str, jax.Array]]:
+        def loss(params: Params, data: Any, key: jax.Array) -> tuple[jax.Array, Any]:
             terms = self.losses(params, data, key)
             return total(self.objective, terms), terms
 
-        (value, terms), gradients = jax.value_and_grad(loss, has_aux=True)(params)
+        def one(shared: tuple[Params, Any], key: jax.Array) -> Any:
+            with _products_in(self.precision):
+                return jax.value_and_grad(loss, has_aux=True)(*shared, key)
+
+        (value, terms), gradients = (
+            one((params, data), key)
+            if self.batch == 1
+            else mean_over_keys(one, (params, data), jax.random.split(key, self.batch), self.mesh)
+        )
         finite = jnp.isfinite(value) & jnp.isfinite(optax.tree.norm(gradients))
         return gradients, Info(value, terms, finite)
 
@@ -56,3 +72,9 @@ class Trainer:
         stepped = State(state.step + 1, optax.apply_updates(state.params, updates), optimizer_state)
         info = info._replace(finite=info.finite & jnp.isfinite(optax.tree.norm(stepped.params)))
         return optax.tree.where(info.finite, stepped, state), info
+
+
+def _products_in(precision: str) -> contextlib.AbstractContextManager:
+    if precision == "float32":
+        return contextlib.nullcontext()
+    return jax.default_matmul_precision(precision)

@@ -1,0 +1,34 @@
+"""Times a piece of work in a process of its own, so that its peak memory is its own."""
+
+import concurrent.futures
+import multiprocessing
+import resource
+import sys
+import time
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+
+class Timed(NamedTuple):
+    result: Any
+    seconds: float
+    gigabytes: float
+
+
+def apart(function: Callable[..., Any], *arguments: Any) -> Timed:
+    context = multiprocessing.get_context("forkserver")  # a spawned child inherits our peak
+    with concurrent.futures.ProcessPoolExecutor(1, context) as process:
+        return process.submit(_timed, function, *arguments).result()
+
+
+def peak_gigabytes() -> float:
+    """Of this process, or its largest child."""
+    whose = (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)
+    peak = max(resource.getrusage(who).ru_maxrss for who in whose)
+    return peak / 1e9 * (1 if sys.platform == "darwin" else 1024)
+
+
+def _timed(function: Callable[..., Any], *arguments: Any) -> Timed:
+    started = time.perf_counter()
+    result = function(*arguments)
+    return Timed(result, time.perf_counter() - started, peak_gigabytes())
