@@ -7,6 +7,7 @@ Python's is that of the second call in one process.
 """
 
 import contextlib
+import logging
 import os
 import shutil
 import subprocess
@@ -87,6 +88,7 @@ def define(values: flags.FlagValues) -> None:
 
 
 def main(values: flags.FlagValues) -> None:
+    logging.getLogger("graphst_jax").setLevel(logging.WARNING)
     print("| Input | Feature | Command, first | Second | Python |\n|" + " --- |" * 5)
     for size in values.sizes:
         with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):

@@ -10,16 +10,17 @@ from typing import Any, Self
 
 import optax
 
+from graphst_jax.baselines.method import MethodRun, method_for
 from graphst_jax.city.augmenter import Augmenter, VariationalAugmenter
 from graphst_jax.city.city import City
-from graphst_jax.city.config import Config
+from graphst_jax.city.config import LEARNING_RATE, STEPS, Config
 from graphst_jax.city.contrast import Contrast, info_nce
 from graphst_jax.city.embeddings import Embeddings
 from graphst_jax.city.fitted import Model
 from graphst_jax.city.losses import objective_of
 from graphst_jax.city.model import GraphST
 from graphst_jax.city.pretraining import Pretraining
-from graphst_jax.city.rewiring import rewiring
+from graphst_jax.city.rewiring import Rewiring, rewiring
 from graphst_jax.errors import InputError
 from graphst_jax.io.atomic import write_text
 from graphst_jax.io.embeddings import write_embeddings
@@ -36,11 +37,14 @@ logger = logging.getLogger(__name__)
 
 @dataclasses.dataclass(frozen=True, kw_only=True, eq=False)
 class Pretrained(Embeddings):
-    """The embeddings, each step's metrics, all the weights, and the model that embeds new data."""
+    """The embeddings, each step's metrics, all the weights, and the model that embeds new data.
+
+    A comparison method has no model.
+    """
 
     metrics: list[Metrics]
     params: Params
-    model: Model
+    model: Model | None
 
 
 def pretrain(
@@ -95,6 +99,15 @@ class Job:
     ) -> Self:
         if not isinstance(city, City):
             raise InputError(f"pretrain takes a City, not a {type(city).__name__}.")
+        steps, rate = STEPS, LEARNING_RATE
+        if config.method != "graphst":
+            _, steps, rate, *_ = method_for(config.method, city)
+            if losses or augmenter or optimizer or contrast is not info_nce:
+                raise InputError(
+                    f"--loss and other swaps do not apply to --method={config.method}."
+                )
+        own = {"steps": steps, "learning_rate": rate}
+        config = config.replace(**{k: v for k, v in own.items() if getattr(config, k) is None})
         objective = objective_of(config, losses)
         model = GraphST(config, objective, augmenter or VariationalAugmenter(), contrast)
         folder = on_first_host(
@@ -103,7 +116,9 @@ class Job:
         return cls(city, model, optimizer, folder)
 
     @functools.cached_property
-    def run(self) -> Pretraining:
+    def run(self) -> Pretraining | MethodRun:
+        if self.model.config.method != "graphst":
+            return MethodRun.prepare(self.city, self.model.config)
         return Pretraining.prepare(self.city, self.model, self.optimizer)
 
     def complete(
@@ -111,7 +126,7 @@ class Job:
     ) -> Pretrained:
         """Trains from the last checkpoint, unless `trained` already, and writes the results."""
         run, folder = self.run, self.folder
-        logger.info("%s %s", self.city.summary, run.data.summary)
+        logger.info("%s %s", self.city.summary, run.summary)
         with contextlib.ExitStack() as claims:
 
             def resume() -> tuple[State, list[Metrics]] | None:
@@ -131,7 +146,7 @@ class Job:
                 from_first_host(state),
                 run.feed,
                 run.key,
-                steps=self.model.config.steps,
+                steps=self.model.config.steps or 0,
                 recorder=folder,
                 progress=progress and is_first_host(),
             )
@@ -149,8 +164,10 @@ class Job:
         from graphst_jax.report.city import city_report  # Bokeh is slow to import
 
         write_embeddings(path, result, self.city)
-        save_model(path, result.model)
-        rewired = rewiring(self.model, result.params, self.run.data, self.run.key)
+        rewired = Rewiring([], [])
+        if result.model and isinstance(self.run, Pretraining):
+            save_model(path, result.model)
+            rewired = rewiring(self.model, result.params, self.run.data, self.run.key)
         settings = dataclasses.asdict(self.model.config)
         page = city_report(self.city, result, rewired, result.metrics, settings)
         write_text(path / "report.html", page)
@@ -178,7 +195,7 @@ def _identity(
     return {
         "settings": dataclasses.asdict(model.config),
         "inputs": _inputs(city),
-        "losses": describe_terms(model.objective),
+        "losses": describe_terms(model.objective) if model.config.method == "graphst" else {},
         "parts": {
             "contrast": describe(model.contrast),
             "augmenter": describe(model.augmenter),

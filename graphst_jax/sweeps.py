@@ -14,7 +14,7 @@ import jax
 from graphst_jax.api import Job, Pretrained
 from graphst_jax.city.city import City
 from graphst_jax.city.config import Config
-from graphst_jax.city.pretraining import same_shaped, trainer_of
+from graphst_jax.city.pretraining import Pretraining, same_shaped, trainer_of
 from graphst_jax.errors import InputError
 from graphst_jax.training.loop import Metrics
 from graphst_jax.training.objective import Changes
@@ -57,7 +57,7 @@ def sweep(
 
     order, alike = list(jobs), collections.defaultdict(list)
     for name, job in jobs.items():
-        if not (job.folder and job.folder.has_checkpoint):
+        if job.model.config.method == "graphst" and not (job.folder and job.folder.has_checkpoint):
             apart = {key: getattr(base, key) for key in (*_TRACED, "seed", "encoder_share")}
             alike[job.model.config.replace(**apart)].append(name)
     results = {}
@@ -71,7 +71,7 @@ def sweep(
 
 
 def _train(group: Mapping[str, Job], progress: bool) -> list[tuple[State, list[Metrics]]]:
-    runs = [job.run for job in group.values()]
+    runs = [job.run for job in group.values() if isinstance(job.run, Pretraining)]
     model, blocks = runs[0].model, runs[0].data.blocks
 
     def trainer_for(numbers: Mapping[str, jax.Array]) -> Trainer:
@@ -84,5 +84,5 @@ def _train(group: Mapping[str, Job], progress: bool) -> list[tuple[State, list[M
         ({key: getattr(run.model.config, key) for key in _TRACED}, run.start, feed, run.key)
         for run, feed in zip(runs, same_shaped([run.feed for run in runs]), strict=True)
     ]
-    steps = model.config.steps
+    steps = model.config.steps or 0
     return train_together(trainer_for, parts, steps=steps, names=list(group), progress=progress)

@@ -21,7 +21,6 @@ def _compile_each_program_once(tmp_path_factory):
     for name, value in {
         "jax_compilation_cache_dir": str(tmp_path_factory.mktemp("compiled")),
         "jax_persistent_cache_min_compile_time_secs": 0.1,
-        "jax_compilation_cache_max_size": -1,
     }.items():
         jax.config.update(name, value)
         os.environ[name.upper()] = str(value)

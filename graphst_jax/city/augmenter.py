@@ -8,9 +8,12 @@ import jax
 import jax.numpy as jnp
 from flax import linen as nn
 
+from graphst_jax.city.attack import pair_uniform
 from graphst_jax.city.networks import MLP
 from graphst_jax.graphs.blocks import Block
 from graphst_jax.graphs.products import product
+
+_DROPPED = 0.2
 
 
 class Posterior(NamedTuple):
@@ -53,6 +56,14 @@ class VariationalAugmenter(nn.Module):
         centred = (sample - sample.mean(axis=0)) / width**0.25
         logits = product(centred, centred.T) + offset
         return Augmentation(decode_graph(graph, logits), sample, Posterior(mean, log_std, logits))
+
+
+def drop_at_random(key: jax.Array, graph: Block, features: jax.Array) -> Augmentation:
+    """An augmenter with nothing to learn: a fifth of the edges and of the features are dropped."""
+    edge_key, feature_key = jax.random.split(key)
+    kept = pair_uniform(edge_key, graph.size, symmetric=not graph.directed) >= _DROPPED
+    shown = jax.random.bernoulli(feature_key, 1 - _DROPPED, features.shape)
+    return Augmentation(graph.replace(adjacency=graph.adjacency * kept), features * shown)
 
 
 def decode_graph(graph: Block, logits: jax.Array) -> Block:

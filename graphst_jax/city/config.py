@@ -7,6 +7,7 @@ from graphst_jax.errors import InputError
 from graphst_jax.settings import Settings, setting
 
 DEFAULT_SLOTS = 6
+STEPS, LEARNING_RATE = 300, 5e-4
 MAX_BLOCK_NODES = 8192
 USUAL_BLOCKS = 4
 _USUAL_BLOCK_NODES, _USUAL_BLOCK_REGIONS = 640, 8
@@ -17,9 +18,17 @@ _MIN_BLOCK_REGIONS = 4  # fewer leave a node next to no negatives
 class Config(Settings):
     """Everything but the data and the objective that decides the embeddings."""
 
-    steps: int = setting(300, "Training steps; 0 gives the untrained encoder.", low=0, high=10**8)
+    method: str = setting("graphst", "graphst, or one of the comparison methods in the docs.")
+    steps: int | None = setting(
+        None,
+        f"Training steps; 0 trains nothing. Default: {STEPS}, or the method's.",
+        low=0,
+        high=10**8,
+    )
     seed: int = setting(0, "Seed of the weights, the blocks and all noise.", low=0, high=2**32 - 1)
-    learning_rate: float = setting(5e-4, "AdamW's rate.", low=0)
+    learning_rate: float | None = setting(
+        None, f"AdamW's rate. Default: {LEARNING_RATE}, or the method's.", low=0
+    )
     weight_decay: float = setting(0.01, "AdamW's weight decay.", low=0)
     precision: Literal["float32", "bfloat16"] = setting(
         "float32", "The operands of the step's matrix products. Sums and weights stay in float32."

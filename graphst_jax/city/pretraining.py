@@ -10,6 +10,7 @@ import optax
 
 from graphst_jax.city.batches import Patches
 from graphst_jax.city.city import City
+from graphst_jax.city.config import LEARNING_RATE, Config
 from graphst_jax.city.embeddings import Embeddings
 from graphst_jax.city.features import Basis
 from graphst_jax.city.fitted import Model
@@ -43,18 +44,26 @@ class Pretraining:
         """Builds the features, the graph and the first weights. The default optimizer is AdamW."""
         config = model.config
         poi_key, init_key, train_key = jax.random.split(jax.random.key(config.seed), 3)
-        basis = Basis.fit(city, config, poi_key)
-        graph = unify(city, basis.poi_vectors(city), config)
-        data = Patches.plan(graph, basis.describe(city, config), config)
+        basis, data = prepare_graph(city, config, poi_key)
         trainer = trainer_of(model, data.blocks, optimizer)
         block = jax.jit(Patches.draw)(data, init_key)
         start = jax.jit(lambda key, block: trainer.init(model.init(key, block)))(init_key, block)
         feed = block if len(data.patches) == 1 else data
         return cls(city, basis, model, trainer, data, feed, start, train_key)
 
+    @property
+    def summary(self) -> str:
+        return self.data.summary
+
     def finish(self, params: Params) -> tuple[Model, Embeddings]:
         arrays = (self.data.cutter.graph, self.data.regions, self.data.neighbours)
         return Model.fit(self.model.config, self.city, self.basis, params, arrays)
+
+
+def prepare_graph(city: City, config: Config, key: jax.Array) -> tuple[Basis, Patches]:
+    basis = Basis.fit(city, config, key)
+    graph = unify(city, basis.poi_vectors(city), config)
+    return basis, Patches.plan(graph, basis.describe(city, config), config)
 
 
 def trainer_of(
@@ -66,7 +75,8 @@ def trainer_of(
         return model.losses(params, block, noise_key)
 
     config = model.config
-    optimizer = optimizer or optax.adamw(config.learning_rate, weight_decay=config.weight_decay)
+    rate = LEARNING_RATE if config.learning_rate is None else config.learning_rate
+    optimizer = optimizer or optax.adamw(rate, weight_decay=config.weight_decay)
     return Trainer(losses, model.objective, optimizer, blocks, mesh_for(blocks), config.precision)
 
 

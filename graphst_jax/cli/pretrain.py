@@ -68,7 +68,8 @@ def main(values: flags.FlagValues) -> None:
         print(
             f"Embedded {read.regions:,} regions in {result.embeddings.shape[1]} dimensions. Wrote:"
         )
-        print(*(f"  {out / name}" for name in _OUTPUTS), sep="\n")
+        written = [out / name for name in _OUTPUTS if result.model or name != "model.npz"]
+        print(*(f"  {path}" for path in written), sep="\n")
 
 
 def configuration(values: flags.FlagValues) -> Config:

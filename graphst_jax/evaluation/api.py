@@ -82,7 +82,7 @@ def evaluate(
 
 def _trained_on(source: Any, found: Embeddings, benchmark: Path | None) -> City | None:
     """The city of the run that made the embeddings, or else the benchmark's."""
-    city = source.model.city if hasattr(source, "model") else None
+    city = source.model.city if getattr(source, "model", None) else None
     if is_path(source):
         path = Path(source).expanduser()
         run = path if path.is_dir() else path.parent

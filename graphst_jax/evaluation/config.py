@@ -17,3 +17,14 @@ class EvaluationConfig(Settings):
     seed: int = setting(0, "Seed of the folds and of k-means.", low=0, high=2**32 - 1)
     label_id: str | None = setting(None, "The labels' id column.")
     classes: str | None = setting(None, "Label columns, between commas, whose numbers are classes.")
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class ForecastConfig(Settings):
+    """For the backbones of the crime and traffic tasks."""
+
+    tuning: Literal["fine", "frozen"] = setting("fine", "Whether the embeddings train further.")
+    scale: float = setting(0.25, "The backbone's width; 1 is the published one.", low=0.01, high=8)
+    epochs: int | None = setting(None, "Its epochs. Default: 2 for crime, 6 for traffic.", low=1)
+    learning_rate: float = setting(0.01, "The peak of its rate.", low=0)
+    seed: int = setting(0, "Its seed.", low=0, high=2**32 - 1)

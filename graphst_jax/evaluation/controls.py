@@ -18,6 +18,12 @@ def controls(city: City) -> dict[str, np.ndarray]:
     return {"PCA": principal_components(city), "totals": totals(city)}
 
 
+def random_vectors(regions: int, seed: int) -> np.ndarray:
+    """They tell the regions apart, and nothing else."""
+    draws = np.random.default_rng(seed).normal(size=(regions, _WIDTH))
+    return centre_and_scale(draws, MEAN_SQUARE_LENGTH)
+
+
 def totals(city: City) -> np.ndarray:
     """Standardised trips out, trips in, POIs and attributes."""
     found = [table.sum(axis=1) for table in (city.pois, city.attributes) if table is not None]

@@ -23,7 +23,7 @@ def regression(
 ) -> dict[str, float]:
     """MAE, RMSE and R² of the pooled out-of-fold predictions.
 
-    If no label is negative, no prediction is.
+    If no label is negative, no prediction is; if all are positive, there is a MAPE too.
     """
     features, predicted = features.astype(float), np.empty(len(labels))
     with warnings.catch_warnings(action="ignore", category=exceptions.ConvergenceWarning):
@@ -32,7 +32,8 @@ def regression(
             predicted[test] = fitted.predict(features[test])
     if labels.min() >= 0:
         predicted = np.maximum(predicted, 0)
-    return {
+    relative = np.mean(np.abs(predicted / labels - 1)) if labels.min() > 0 else None
+    return ({} if relative is None else {"mape": float(relative)}) | {
         "mae": float(metrics.mean_absolute_error(labels, predicted)),
         "rmse": float(metrics.root_mean_squared_error(labels, predicted)),
         "r2": float(metrics.r2_score(labels, predicted)),

@@ -58,7 +58,9 @@ def load_model(folder: str | os.PathLike[str]) -> Model:
     path = Path(folder).expanduser()
     path = path if path.is_file() else path / MODEL_FILE
     if not path.is_file():
-        raise InputError(f"There is no {path}. Name the --out of a finished `graphst pretrain`.")
+        raise InputError(
+            f"There is no {path}. Name the --out of a finished run of --method=graphst."
+        )
     try:
         with path.open("rb") as file, np.load(file, allow_pickle=False) as archive:
             tree = traverse_util.unflatten_dict(dict(archive), sep="/")

@@ -32,6 +32,9 @@ class PlaceOptions(TextOptions):
     crs: str | None = setting(
         None, "The reference system of coordinates that are not degrees. Default: the regions'."
     )
+    timezone: str | None = setting(
+        None, "The local clock, for Unix and UTC times, such as Asia/Tokyo. Default: the regions'."
+    )
     header: str | None = setting(None, "Column names, between commas, for a table that has none.")
 
 
@@ -40,6 +43,7 @@ class PointOptions(PlaceOptions):
     """Columns left as None are found by their meaning."""
 
     point_place: str | None = setting(None, f"Where an event is, {_PLACE}")
+    point_time: str | None = setting(None, "When it happened, as one column or DATE,TIME.")
     point_category: str | None = setting(
         None, "A column whose commonest values are each counted as a further label."
     )
@@ -59,9 +63,6 @@ class ReadOptions(PlaceOptions):
         None, f"Time slots per period. Default: {DEFAULT_SLOTS}, or 1 without times.", low=1
     )
     period: Literal["day", "week"] = setting("day", "The repeating period that the slots divide.")
-    timezone: str | None = setting(
-        None, "The local clock, for Unix and UTC times, such as Asia/Tokyo. Default: the regions'."
-    )
 
     attribute_id: str | None = setting(None, "The attributes' id column.")
     poi_place: str | None = setting(None, f"Where a POI is, {_PLACE}")

@@ -34,7 +34,10 @@ class PoiTable:
     @classmethod
     def understand(cls, table: Table, on: Ground, options: ReadOptions) -> Self:
         place = find_place(table, None, options.poi_place, "poi_place", on)
-        category = _find_category(table, options.poi_category)
+        if (category := category_column(table, options.poi_category, "poi_category")) is None:
+            raise table.error(
+                "found no column for the POIs' category. Name it with --poi_category."
+            )
         if not table.rows("1", f"WHERE {table.text(category)} NOTNULL LIMIT 1"):
             raise table.error(f"{table.names([category])} is blank. Set --poi_category.")
         return cls(table, place, category, find_count(table, options.poi_count, "poi_count"))
@@ -74,12 +77,11 @@ def count_pois(
     return np.column_stack([by_name[name] for name in names]), tuple(names), notes
 
 
-def _find_category(table: Table, chosen: str | None) -> int:
+def category_column(table: Table, chosen: str | None, flag: str) -> int | None:
     if chosen is not None:
-        return columns.named(table, chosen, "poi_category")[0]
+        return columns.named(table, chosen, flag)[0]
     for meaning in ("category", "type"):
         for allowed in ({"type", "name"}, {"type", "id"}):
-            found = columns.find(table, {meaning}, allowed)
-            if (column := columns.only(table, found, "the category", "poi_category")) is not None:
-                return column
-    raise table.error("found no column for the POIs' category. Name it with --poi_category.")
+            if found := columns.find(table, {meaning}, allowed):
+                return columns.only(table, found, "the category", flag)
+    return None

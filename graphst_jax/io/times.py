@@ -52,13 +52,38 @@ def find_times(table: Table, options: ReadOptions) -> tuple[Time | None, Time | 
             f"cannot tell which times are in {table.names(stamps)}. Set --trip_start and "
             "--trip_end, or --trip_start=none to leave time out."
         )
-    order = _date_order(table, [time[0] for time in found], options)
-    times = [
+    times = _parsed(table, found, options.date_order, matters=options.period == "week")
+    first, second, *_ = *times, None, None
+    return first, second
+
+
+def find_event_time(table: Table, chosen: str | None, date_order: str) -> Time:
+    """The date of an event, such as a crime, with its time of day if there is one."""
+    if chosen is not None:
+        found = columns.named(table, chosen, "point_time", most=2)
+    elif not (found := _columns(table, set(), "point_time")):
+        every = range(len(table.columns))
+        firsts = (table.sample(c).rows(f"c{c}", "LIMIT 1") for c in every)
+        dated = [
+            column
+            for column, first in zip(every, firsts, strict=True)
+            if first and looks_dated(first[0][0], table.types[column]) and has_date(table, column)
+        ]
+        columns.only(table, dated, "the time", "point_time")
+        found = tuple(dated)
+    if not found or not has_date(table, found[0]):
+        raise table.error("found no date of the incidents. Name it with --point_time.")
+    return _parsed(table, [found], date_order, matters=True)[0]
+
+
+def _parsed(table: Table, found: list[tuple[int, ...]], order: str, *, matters: bool) -> list[Time]:
+    """`matters` says whether taking the day for the month would change the result."""
+    if order == "auto":
+        order = _date_order(table, [time[0] for time in found], matters)
+    return [
         Time(time, _seconds(table, time, order), has_date(table, time[0]), _zone(table, time[-1]))
         for time in found
     ]
-    first, second, *_ = *times, None, None
-    return first, second
 
 
 def looks_dated(cell: object, kind: str) -> bool:
@@ -148,8 +173,8 @@ def has_date(table: Table, column: int) -> bool:
     return (False,) in table.sample(column).rows(clock_only, "LIMIT 100")
 
 
-def _date_order(table: Table, dated: list[int], options: ReadOptions) -> str:
-    """The reading that makes sense of more dates. Only days of the week depend on a tie."""
+def _date_order(table: Table, dated: list[int], matters: bool) -> str:
+    """The reading that makes sense of more dates."""
     written = [
         column
         for column in dated
@@ -157,8 +182,6 @@ def _date_order(table: Table, dated: list[int], options: ReadOptions) -> str:
         # Dates that all begin with their year need no slower look.
         and table.rows("1", f"WHERE NOT c{column} GLOB '[0-9][0-9][0-9][0-9]*' LIMIT 1")
     ]
-    if options.date_order != "auto":
-        return options.date_order
     if not written:
         return "month_first"
     month, day = (_date("written", order) for order in _DATE_FORMATS)
@@ -169,7 +192,7 @@ def _date_order(table: Table, dated: list[int], options: ReadOptions) -> str:
     ((by_month, by_day, differing),) = table.query(
         f"SELECT count({month}), count({day}), count_if({month} <> {day}) FROM ({dates})"
     )
-    if by_month == by_day and differing and options.period == "week":
+    if by_month == by_day and differing and matters:
         raise InputError(
             f"{table.name}: the dates in {table.names(written)} can be read month first or day "
             "first. Set --date_order=month_first or --date_order=day_first."

@@ -1,6 +1,7 @@
 """The one training loop: many steps per dispatch, one compilation, a stop at the first NaN."""
 
 import dataclasses
+import functools
 import time
 from collections.abc import Callable
 from typing import Any, Protocol
@@ -76,6 +77,7 @@ def train(
     return jax.device_get(state) if trainer.mesh else state, history
 
 
+@functools.lru_cache(4)
 def chunked(trainer: Trainer) -> Callable[[State, Any, jax.Array, int], tuple[State, Info]]:
     """Compiles `(state, data, key, count)`, which takes `count` steps or stops at a bad one.
 

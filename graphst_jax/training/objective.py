@@ -1,7 +1,8 @@
 """An objective is data: names mapped to weighted functions of one record."""
 
 import math
-from collections.abc import Callable, Mapping
+import operator
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 import jax
@@ -25,6 +26,11 @@ class Term(NamedTuple):
 
 Objective = Mapping[str, Term]
 Changes = Mapping[str, Term | Callable[[Any], jax.Array] | None]
+
+
+def unweighted(names: Iterable[str]) -> Objective:
+    """For a learner whose record is simply its terms' values, by name."""
+    return {name: Term(operator.itemgetter(name)) for name in names}
 
 
 def amend(objective: Objective, changes: Changes) -> Objective:

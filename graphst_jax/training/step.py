@@ -29,7 +29,7 @@ class Info(NamedTuple):
     finite: jax.Array
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True, eq=False)
 class Trainer:
     """Minimises `objective`, whose terms' values `losses(params, data, key)` returns.
 

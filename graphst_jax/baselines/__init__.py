@@ -1,0 +1,1 @@
+"""The comparison methods, on GraphST's graphs, layers and training loop."""

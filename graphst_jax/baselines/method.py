@@ -1,0 +1,118 @@
+"""What a comparison method is, and a run of one."""
+
+import dataclasses
+import importlib
+import pkgutil
+from collections.abc import Callable
+from typing import Any, NamedTuple, Self
+
+import jax
+import numpy as np
+import optax
+from flax import linen as nn
+
+from graphst_jax.baselines import methods
+from graphst_jax.city.city import City
+from graphst_jax.city.config import Config
+from graphst_jax.city.embeddings import Embeddings
+from graphst_jax.city.readout import MEAN_SQUARE_LENGTH
+from graphst_jax.city.scaling import centre_and_scale
+from graphst_jax.errors import InputError, NonFiniteError
+from graphst_jax.training.objective import Params, unweighted
+from graphst_jax.training.step import State, Trainer
+
+# Most of these methods hold a matrix of all pairs of regions, or a message for every edge.
+MAX_REGIONS, MAX_PAIR_SLOTS, MAX_LINKS = 3000, 60_000_000, 3_000_000
+_FLAGS = {"pois": "--pois", "flows": "--trips"}
+
+
+class Method(NamedTuple):
+    """A comparison method.
+
+    Attributes:
+        build: From a city and the settings to a Flax module and the arrays that it takes. Its
+            `losses(arrays, key)` gives scalars by name, and `embed(arrays)` a row per region.
+        steps, learning_rate: Its own, unless the user sets others. The optimizer is Adam.
+        needs: The fields of `City` that it cannot do without.
+        l2: The weight penalty.
+    """
+
+    build: Callable[[City, Config], tuple[nn.Module, Any]]
+    steps: int
+    learning_rate: float
+    needs: tuple[str, ...] = ()
+    l2: float = 0.0
+
+
+def method_names() -> list[str]:
+    return [module.name for module in pkgutil.iter_modules(methods.__path__)]
+
+
+def method_for(name: str, city: City) -> Method:
+    """The method so named, if it can take `city`."""
+    if name not in method_names():
+        known = ", ".join(["graphst", *method_names()])
+        raise InputError(f"Unknown --method {name!r}; choose from {known}.")
+    method: Method = importlib.import_module(f"{methods.__name__}.{name}").METHOD
+    for field in method.needs:
+        if getattr(city, field) is None:
+            raise InputError(f"--method={name} needs {_FLAGS[field]}, and this city has none.")
+    for count, limit, what in (
+        (city.regions, MAX_REGIONS, "regions"),
+        (city.regions**2 * city.slots, MAX_PAIR_SLOTS, "regions² × slots"),
+        (0 if city.flows is None else city.flows.nnz, MAX_LINKS, "links between slots"),
+    ):
+        if count > limit:
+            raise InputError(
+                f"{count:,} {what}: the limit of the comparison methods is {limit:,}. "
+                "Use larger regions, fewer slots, or --method=graphst."
+            )
+    return method
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class MethodRun:
+    """As `Pretraining`: pass its parts to `train`, and the result to `finish`."""
+
+    city: City
+    config: Config
+    module: nn.Module
+    trainer: Trainer
+    feed: Any
+    start: State
+    key: jax.Array
+
+    @classmethod
+    def prepare(cls, city: City, config: Config) -> Self:
+        method = method_for(config.method, city)
+        module, arrays = method.build(city, config)
+        arrays = jax.device_put(arrays)
+        init_key, train_key = jax.random.split(jax.random.key(config.seed))
+
+        def losses(params: Params, arrays: Any, key: jax.Array) -> Any:
+            dropout = {"dropout": jax.random.fold_in(key, 1)}
+            return module.apply({"params": params}, arrays, key, method="losses", rngs=dropout)
+
+        def init(key: jax.Array, arrays: Any) -> Params:
+            return dict(module.init(key, arrays, key, method="losses").get("params", {}))
+
+        params = jax.jit(init)(init_key, arrays)
+        objective = unweighted(jax.eval_shape(losses, params, arrays, init_key))
+        optimizer = optax.chain(
+            optax.add_decayed_weights(method.l2), optax.adam(config.learning_rate)
+        )
+        trainer = Trainer(losses, objective, optimizer)
+        return cls(city, config, module, trainer, arrays, trainer.init(params), train_key)
+
+    @property
+    def summary(self) -> str:
+        return f"The method is {self.config.method}."
+
+    def finish(self, params: Params) -> tuple[None, Embeddings]:
+        """No model: most of these methods cannot embed new data."""
+        embed = jax.jit(self.module.apply, static_argnames="method")
+        rows = np.asarray(embed({"params": params}, self.feed, method="embed"))
+        if not np.isfinite(rows).all():
+            raise NonFiniteError("The final embeddings are not finite. Lower --learning_rate.")
+        rows = centre_and_scale(rows[:, : self.config.width], MEAN_SQUARE_LENGTH)
+        return None, Embeddings(self.city.ids, rows.astype(np.float32), notes=self.city.notes)

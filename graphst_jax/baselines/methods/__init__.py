@@ -1,0 +1,1 @@
+"""A module per method, called as `--method` calls it. Each defines `METHOD`."""

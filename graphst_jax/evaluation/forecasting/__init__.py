@@ -1,0 +1,1 @@
+"""The paper's two forecasting tasks, and the backbones that take region vectors."""

@@ -1,0 +1,33 @@
+"""The graphs between regions that the backbones are given."""
+
+import numpy as np
+import shapely
+
+from graphst_jax.city.city import City
+from graphst_jax.evaluation.forecasting.traffic import Traffic
+from graphst_jax.structure.series import Series
+
+_SLIVER_METRES = 20
+
+
+def touching(city: City) -> np.ndarray:
+    """(regions, regions) contiguity; with no polygons, the 8 nearest; with no geography, none."""
+    linked = np.zeros((city.regions, city.regions), bool)
+    if city.polygons is not None:
+        tree = shapely.STRtree(city.polygons)
+        linked[*tree.query(city.polygons, "dwithin", _SLIVER_METRES)] = True
+    elif city.coordinates is not None:
+        gaps = np.linalg.norm(city.coordinates[:, None] - city.coordinates, axis=2)
+        np.put_along_axis(linked, np.argsort(gaps, axis=1)[:, :9], True, axis=1)
+    return linked | linked.T
+
+
+def learned_graph(traffic: Traffic) -> np.ndarray:
+    """The links that `recover` selects in the training period, as a symmetric 0/1 matrix."""
+    from graphst_jax.recovery import recover
+
+    early = slice(traffic.training_steps)
+    ids = tuple(map(str, range(traffic.values.shape[1])))
+    phase = traffic.week[early] % max(1, (traffic.week.max() + 1) // 7)
+    linked = recover(Series(ids, traffic.values[early], traffic.starts[early], phase), holdout=0)
+    return ((linked.weights != 0) | (linked.weights.T != 0)).astype(float)
