@@ -54,6 +54,7 @@ def main(run: Study) -> None:
     cases = [
         (name, Cell(_embed, (own, base.replace(method=name.split()[0], seed=seed))))
         for name, own in (("mvure", city), ("mgfn", city), ("mgfn on its patterns", patterned))
+        if name in (run.values.only or [name])
         for seed in range(run.values.seeds)
     ]
     found, everywhere = run.compute([cell for _, cell in cases]), np.ones(city.regions, bool)

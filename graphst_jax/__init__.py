@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from graphst_jax.errors import InputError as InputError
     from graphst_jax.errors import NonFiniteError as NonFiniteError
     from graphst_jax.evaluation.api import evaluate as evaluate
+    from graphst_jax.evaluation.forecasting.api import evaluate_crime as evaluate_crime
+    from graphst_jax.evaluation.forecasting.api import evaluate_traffic as evaluate_traffic
     from graphst_jax.evaluation.scoring import Evaluation as Evaluation
     from graphst_jax.io.city_files import read_benchmark as read_benchmark
     from graphst_jax.io.city_files import read_city as read_city
@@ -57,6 +59,8 @@ _HOMES = {
     "cache_compilations": "caching",
     "count_points": "io.points",
     "evaluate": "evaluation.api",
+    "evaluate_crime": "evaluation.forecasting.api",
+    "evaluate_traffic": "evaluation.forecasting.api",
     "inspect": "city.inspection",
     "load_model": "io.model_files",
     "pretrain": "api",

@@ -15,15 +15,34 @@ settings.load_profile("seeded")
 jax.config.update("jax_default_matmul_precision", "highest")
 
 
-@pytest.fixture(scope="session", autouse=True)
-def _compile_each_program_once(tmp_path_factory):
-    """Through the environment too, so that no command writes to the user's own cache."""
-    for name, value in {
-        "jax_compilation_cache_dir": str(tmp_path_factory.mktemp("compiled")),
-        "jax_persistent_cache_min_compile_time_secs": 0.1,
-    }.items():
+if jax.__version_info__ < (0, 11):  # the older emitters compile several times as fast
+    os.environ["XLA_FLAGS"] = (
+        os.environ.get("XLA_FLAGS", "") + " --xla_cpu_use_fusion_emitters=false"
+    )
+
+
+def configure(**options):
+    """Through the environment too, for the commands that tests start."""
+    for name, value in options.items():
         jax.config.update(name, value)
         os.environ[name.upper()] = str(value)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _compile_each_program_once(tmp_path_factory):
+    configure(
+        jax_compilation_cache_dir=str(tmp_path_factory.mktemp("compiled")),
+        jax_persistent_cache_min_compile_time_secs=0.1,
+        jax_disable_most_optimizations=True,  # most tests spend their time compiling
+    )
+
+
+@pytest.fixture
+def optimised():
+    """For a test that computes for longer than it compiles."""
+    configure(jax_disable_most_optimizations=False)
+    yield
+    configure(jax_disable_most_optimizations=True)
 
 
 @pytest.fixture(scope="session")

@@ -41,7 +41,7 @@ def test_the_seed_decides_the_embeddings(town, finished):
     "config",
     [gst.Config(steps=100, block_nodes=128, blocks=2), gst.Config.preset("paper", steps=100)],
 )
-def test_planted_districts_are_recovered(config):
+def test_planted_districts_are_recovered(config, optimised):
     planted = gst.synthetic_city(64, seed=3)
     result = gst.pretrain(planted.to_city(), config)
     found = KMeans(4, n_init=10, random_state=0).fit_predict(result.embeddings)

@@ -145,11 +145,11 @@ def mean_r2(data, config, damage=0):
     )
 
 
-def test_the_paper_preset_reaches_its_score(data):
+def test_the_paper_preset_reaches_its_score(data, optimised):
     assert mean_r2(data, gst.Config.preset("paper")) >= 0.55
 
 
-def test_the_default_beats_the_control_and_training_pays_under_damage(data):
+def test_the_default_beats_the_control_and_training_pays_under_damage(data, optimised):
     assert mean_r2(data, gst.Config()) >= 0.74
     trained, untrained = (mean_r2(data, gst.Config(steps=steps), DAMAGE) for steps in (300, 0))
     assert trained >= max(0.66, untrained + 0.05)

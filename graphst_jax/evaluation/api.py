@@ -8,21 +8,15 @@ from typing import Any
 import numpy as np
 
 from graphst_jax.city.city import City
-from graphst_jax.city.embeddings import Embeddings
 from graphst_jax.errors import InputError
 from graphst_jax.evaluation.benchmark import TASKS, benchmark_labels, protocol_for
+from graphst_jax.evaluation.compared import compared
 from graphst_jax.evaluation.config import EvaluationConfig
-from graphst_jax.evaluation.controls import controls
 from graphst_jax.evaluation.protocol import Protocol
 from graphst_jax.evaluation.scoring import Evaluation, score_tasks
 from graphst_jax.io.arrays import open_array
-from graphst_jax.io.city_files import read_benchmark
-from graphst_jax.io.embeddings import read_embeddings
-from graphst_jax.io.model_files import MODEL_FILE, load_model
 from graphst_jax.io.paths import existing_file, is_path
 from graphst_jax.io.region_tables import read_columns
-from graphst_jax.names import listed, rows_of
-from graphst_jax.training.fingerprint import fingerprint
 
 Tasks = dict[str, np.ndarray]
 
@@ -50,20 +44,10 @@ def evaluate(
         **settings: Fields of `EvaluationConfig`.
     """
     config = EvaluationConfig().replace(**settings)
-    found = read_embeddings(embeddings, encoding)
     folder = None if benchmark is None else Path(benchmark).expanduser()
-    notes: list[str] = []
-    city = city or _trained_on(embeddings, found, folder)
-    rows = _rows_in(city, found, notes, benchmark=folder is not None)
-    features = {"embeddings": found.embeddings}
-    if city and (plain := controls(city)):
-        features |= {name: values[rows] for name, values in plain.items()}
-    else:
-        notes.append("Only the mean is a control; for PCA and the totals, give the city's inputs.")
-
+    ids, features, city, rows, notes = compared(embeddings, city, folder, encoding, config.seed)
     protocol = Protocol(config.folds or 10, config.split.replace("auto", "random"), config.seed)
     if labels is not None:
-        ids = found.ids or (city.ids if city else tuple(map(str, rows)))
         tasks = _scorable(_tasks(labels, ids, config, encoding, notes), notes)
     elif folder is not None:
         if not (tasks := benchmark_labels(folder, len(rows))):
@@ -78,56 +62,6 @@ def evaluate(
     notes.append(f"Scores are out of fold, over {protocol.folds} {protocol.split} folds.")
     coordinates = None if city is None or city.coordinates is None else city.coordinates[rows]
     return Evaluation(list(score_tasks(features, tasks, protocol, coordinates)), tuple(notes))
-
-
-def _trained_on(source: Any, found: Embeddings, benchmark: Path | None) -> City | None:
-    """The city of the run that made the embeddings, or else the benchmark's."""
-    city = source.model.city if getattr(source, "model", None) else None
-    if is_path(source):
-        path = Path(source).expanduser()
-        run = path if path.is_dir() else path.parent
-        if (path.is_dir() or path.stem == "embeddings") and (run / MODEL_FILE).exists():
-            city = load_model(run).city
-    city = city if city and city.ids == found.ids else None
-    if benchmark is None:
-        return city
-    theirs = read_benchmark(benchmark)
-    # A run on this folder has its rows in the folder's order, whatever its polygons call them.
-    return city if city and _same_counts(city, theirs) else theirs
-
-
-def _same_counts(one: City, other: City) -> bool:
-    return all(
-        fingerprint(getattr(one, n)) == fingerprint(getattr(other, n)) for n in ("pois", "flows")
-    )
-
-
-def _rows_in(
-    city: City | None, found: Embeddings, notes: list[str], *, benchmark: bool
-) -> np.ndarray:
-    """The city's row for each embedding."""
-    count = len(found.embeddings)
-    if city is None:
-        return np.arange(count)
-    if count != city.regions and (benchmark or not found.ids):
-        raise InputError(
-            f"There are {count:,} embeddings, but the city has {city.regions:,} regions."
-        )
-    if found.ids and (rows := rows_of(found.ids, city.ids)).min() >= 0 and len(set(rows)) == count:
-        return rows
-    numbered = benchmark and city.ids == tuple(map(str, range(count)))
-    if found.ids and not numbered:
-        unknown = [id for id, row in zip(found.ids, rows, strict=True) if row < 0]
-        raise InputError(
-            f"The embeddings' ids do not match the city's: {listed(unknown or found.ids)}. "
-            f"The city's are {listed(city.ids)}; choose its id column with --region_id."
-        )
-    from_one = rows_of(found.ids, [str(row + 1) for row in range(count)])
-    if len(set(from_one[from_one >= 0])) == count:
-        notes.append("The embeddings' ids count the city's rows from 1.")
-        return from_one
-    notes.append("The embeddings are taken to be in the order of the city's rows.")
-    return np.arange(count)
 
 
 def _tasks(

@@ -10,8 +10,8 @@ from graphst_jax.evaluation.protocol import Protocol
 
 Row = dict[str, str | int | float]
 
-COLUMNS = ("task", "regions", "features", "probe", "mae", "rmse", "r2", "nmi", "ari")
-_HEADINGS = {"mae": "MAE", "rmse": "RMSE", "r2": "R2", "nmi": "NMI", "ari": "ARI"}
+COLUMNS = ("task", "regions", "features", "probe", "mae", "rmse", "mape", "r2", "nmi", "ari")
+_HEADINGS = {"mae": "MAE", "rmse": "RMSE", "mape": "MAPE", "r2": "R2", "nmi": "NMI", "ari": "ARI"}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -22,11 +22,13 @@ class Evaluation:
     notes: tuple[str, ...]
 
     def score(
-        self, task: str, metric: str = "r2", features: str = "embeddings", probe: str = "ridge"
+        self, task: str, metric: str = "r2", features: str = "embeddings", probe: str | None = None
     ) -> float:
-        wanted = (task, features, "k-means" if metric in ("nmi", "ari") else probe)
-        found = {(row["task"], row["features"], row["probe"]): row for row in self.rows}
-        return float(found[wanted][metric])
+        """By default, of the task's first probe."""
+        for row in self.rows:
+            if (row["task"], row["features"]) == (task, features) and probe in (None, row["probe"]):
+                return float(row[metric])
+        raise KeyError((task, features, probe))
 
     def __str__(self) -> str:
         lines = []
@@ -34,12 +36,12 @@ class Evaluation:
             rows = [row for row in self.rows if row["task"] == task]
             shown = [metric for metric in _HEADINGS if metric in rows[0]]
             title = f"{task} ({rows[0]['regions']:,} regions)"
-            lines.append(f"{title:<36}" + "".join(f"{_HEADINGS[m]:>11}" for m in shown))
+            lines.append(f"{title:<38}" + "".join(f"{_HEADINGS[m]:>11}" for m in shown))
             for row in rows:
                 cells = "".join(
                     f"{row[m]:>11{'.5g' if m in ('mae', 'rmse') else '.3f'}}" for m in shown
                 )
-                lines.append(f"  {row['features']:<14}{row['probe']:<20}{cells}")
+                lines.append(f"  {row['features']:<14}{row['probe']:<22}{cells}")
         return "\n".join(lines)
 
 

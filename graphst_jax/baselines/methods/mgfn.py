@@ -56,7 +56,8 @@ class MGFN(nn.Module):
     @nn.compact
     def __call__(self, outflows: jax.Array) -> tuple[jax.Array, jax.Array, jax.Array]:
         """Each region's embedding, and its vectors as an origin and as a destination."""
-        within = nn.Dense(_HIDDEN)(outflows)
+        # A region with no trips would be all zeros, where layer norm has no finite gradient.
+        within = nn.Dense(_HIDDEN, bias_init=nn.initializers.normal(0.1))(outflows)
         for _ in range(3):
             within = Transformer()(within)
         across = Transformer()(within.swapaxes(0, 1)).swapaxes(0, 1)

@@ -1,0 +1,74 @@
+"""The forecasting tasks on a user's own files, with the embeddings beside their controls."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from graphst_jax.city.city import City
+from graphst_jax.errors import InputError
+from graphst_jax.evaluation.config import ForecastConfig
+from graphst_jax.evaluation.forecasting.crime import Crime
+from graphst_jax.evaluation.forecasting.graphs import learned_graph, touching
+from graphst_jax.evaluation.forecasting.stgcn import distance_graph
+from graphst_jax.evaluation.forecasting.traffic import Errors, Traffic
+from graphst_jax.evaluation.scoring import Row
+from graphst_jax.names import listed, rows_of
+from graphst_jax.structure.series import Series
+
+Features = Mapping[str, np.ndarray]
+"""By name, (regions, width) vectors; "none" has zeros."""
+
+
+def crime_rows(
+    crime: Crime, features: Features, city: City | None, rows: np.ndarray, config: ForecastConfig
+) -> Iterator[Row]:
+    """`rows` has the city's row for each region."""
+    graph = touching(city)[np.ix_(rows, rows)] if city else np.zeros((len(rows),) * 2, bool)
+    found = {
+        (n, "ST-SHN"): crime.forecast(vectors, graph, config) for n, vectors in features.items()
+    }
+    found |= {("none", name): predicted for name, predicted in crime.naive().items()}
+    for (name, probe), predicted in found.items():
+        for part, errors in crime.scores(predicted).items():
+            task = "crime" if part == "all" else f"crime: {part}"
+            yield {"task": task, "regions": len(rows), "features": name, "probe": probe, **errors}
+
+
+def traffic_rows(
+    traffic: Traffic, features: Features, metres: np.ndarray | None, config: ForecastConfig
+) -> Iterator[Row]:
+    regions = traffic.values.shape[1]
+    graph = np.zeros((regions, regions)) if metres is None else distance_graph(metres)
+    found: dict[tuple[str, str], Errors] = {
+        (name, "ST-GCN"): traffic.forecast(vectors, graph, config)
+        for name, vectors in features.items()
+    }
+    learned = traffic.forecast(features["none"], learned_graph(traffic), config)
+    found["none", "ST-GCN, learned graph"] = learned
+    found |= {("none", name): errors for name, errors in traffic.naive().items()}
+    for (name, probe), errors in found.items():
+        for horizon, (mae, rmse) in enumerate(np.transpose(errors).tolist(), 1):
+            head: Row = {"task": f"traffic, {horizon} ahead", "regions": regions}
+            yield head | {"features": name, "probe": probe, "mae": mae, "rmse": rmse}
+
+
+def traffic_of(series: Series, ids: tuple[str, ...], notes: list[str]) -> tuple[Traffic, Any]:
+    """The columns that are regions, and their rows among `ids`."""
+    rows = rows_of(series.ids, ids)
+    known, unknown = rows >= 0, [id for id, row in zip(series.ids, rows, strict=True) if row < 0]
+    if known.sum() < max(2, min(len(ids), len(rows)) / 2):
+        raise InputError(
+            f"--series needs a column per region, called by its id, but has {listed(unknown)}. "
+            f"The regions are {listed(ids)}."
+        )
+    if len(set(rows[known])) < known.sum():
+        raise InputError("--series has two columns for one region; keep one.")
+    notes += series.notes
+    notes += [f"Left out the columns {listed(unknown)}, which are no regions."] * bool(unknown)
+    per_day = series.phase.max() + 1
+    if per_day == 1:
+        notes.append("The series has no time of day, so its weekly profile takes a step for a day.")
+    days = np.cumsum(np.diff(series.phase, prepend=per_day) <= 0)
+    week = days % 7 * per_day + series.phase
+    return Traffic(series.values[:, known], series.starts, week), rows[known]
