@@ -7,7 +7,7 @@ run: .venv/.runtime
 	$(BIN)/python experiments/pretrain_city.py --out=runs/synthetic
 
 test: .venv/.dev
-	$(BIN)/python -m pytest --numprocesses=2 --dist=loadfile
+	$(BIN)/python -m pytest --numprocesses=2 --dist=loadfile --no-loadscope-reorder
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

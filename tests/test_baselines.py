@@ -13,13 +13,15 @@ from scipy.spatial import distance
 from sklearn.metrics import roc_auc_score
 
 import graphst_jax as gst
+from graphst_jax.api import Job
 from graphst_jax.baselines import matrices
-from graphst_jax.baselines.method import MethodRun, method_names
+from graphst_jax.baselines.method import method_names
 from graphst_jax.baselines.methods import gat, gcn, hdge, mgfn, rgcl, zemob
 from graphst_jax.baselines.on_graph import node_inputs
 from graphst_jax.baselines.walks import walk
 from graphst_jax.city.augmenter import drop_at_random
 from graphst_jax.graphs.propagation import sparse_propagation
+from graphst_jax.training.loop import train
 
 KEY = jax.random.key(0)
 PLANTED = gst.synthetic_city(24)
@@ -29,8 +31,8 @@ CONFIG = gst.Config(width=12, steps=60, learning_rate=0.01, poi_neighbours=4)
 
 @functools.cache
 def trained(name):
-    result = gst.pretrain(CITY, CONFIG, method=name)
-    return result, MethodRun.prepare(CITY, CONFIG.replace(method=name))
+    job = Job.plan(CITY, CONFIG.replace(method=name))
+    return job.complete(), job.run
 
 
 def applied(name, method, *arguments):
@@ -155,9 +157,9 @@ def test_zemob_factorises_positive_mutual_information_under_a_gravity_model():
 
 def test_mvpn_pulls_regions_with_like_pois_together():
     result, run = trained("mvpn")
-    codes, similarity = np.asarray(applied("mvpn", "embed", run.feed)), run.feed[1]
+    codes, similarity = np.asarray(applied("mvpn", "embed", run.feed)), np.asarray(run.feed[1])
     apart = distance.cdist(codes, codes, "sqeuclidean")
-    locality = applied("mvpn", "losses", run.feed, KEY)["locality"]
+    locality = float(applied("mvpn", "losses", run.feed, KEY)["locality"])
     assert locality == pytest.approx(0.1 * np.sum(similarity * apart) / 24, rel=1e-3)
     assert result.metrics[-1]["reconstruction"] < result.metrics[0]["reconstruction"] / 2
 
@@ -185,9 +187,10 @@ def test_mgfn_sums_like_hours_into_seven_patterns():
     np.testing.assert_allclose(found[found.sum(axis=(1, 2)).argsort()], 3 * kinds)
 
 
-def test_mgfn_takes_a_region_with_no_trips():
-    city = gst.City.from_arrays(trips=np.diag([4, 0, 9]))
-    assert np.isfinite(gst.pretrain(city, CONFIG, method="mgfn", steps=2).embeddings).all()
+def test_mgfn_has_a_gradient_where_a_region_has_no_trips():
+    run = trained("mgfn")[1]
+    emptied = run.feed[0].at[0].set(0), run.feed[1]
+    assert train(run.trainer, run.start, emptied, KEY, steps=1)[0].step == 1
 
 
 def test_a_methods_run_folder_resumes_and_is_no_other_methods(tmp_path):

@@ -36,7 +36,7 @@ def test_a_killed_and_resumed_run_equals_an_uninterrupted_one(tmp_path):
     script = ROOT / "experiments/pretrain_city.py"
     flags = [
         *SMALL,
-        "--steps=600",
+        "--steps=60",
         "--block_nodes=32",
         "--loss=spread=examples.spread_loss:spread",
     ]

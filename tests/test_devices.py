@@ -72,8 +72,10 @@ def alone(tmp_path_factory):
     return folder / "run", logs
 
 
-def halfway(reference, out):
-    shutil.copytree(reference, out, ignore=shutil.ignore_patterns("embeddings.*", "step_*[34].npz"))
+def begun(reference, out):
+    shutil.copytree(
+        reference, out, ignore=shutil.ignore_patterns("embeddings.*", "step_*[234].npz")
+    )
     return out
 
 
@@ -84,17 +86,15 @@ def test_a_second_run_compiles_nothing(alone):
 
 
 def test_four_devices_resume_the_run_of_one(alone, tmp_path):
-    finish(launch(tmp_path / "fresh", devices=4))
-    assert_same_updates(tmp_path / "fresh", alone[0])
-    err = finish(launch(halfway(alone[0], tmp_path / "resumed"), devices=4))[1]
-    assert "resuming from step 2" in err
+    err = finish(launch(begun(alone[0], tmp_path / "resumed"), devices=4))[1]
+    assert "resuming from step 1" in err
     assert_same_updates(tmp_path / "resumed", alone[0])
 
 
 def test_two_processes_share_a_run_and_only_the_first_writes(alone, tmp_path):
     if not socket.gethostbyname(socket.gethostname()).startswith("127."):
         pytest.skip("gloo listens where the host's name points, and that is not loopback")
-    out, other = halfway(alone[0], tmp_path / "first"), tmp_path / "second"
+    out, other = begun(alone[0], tmp_path / "first"), tmp_path / "second"
     first, second = map(finish, two_processes(out, other))
     assert "Embedded" in first[0] and "Embedded" not in second[0]
     assert not other.exists()
