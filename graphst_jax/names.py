@@ -11,8 +11,8 @@ _LISTED = 8
 
 
 def folded(text: str) -> str:
-    """A label without its letter case, extra spaces and choice of Unicode form."""
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    """A label without its letter case, extra spaces, final period and choice of Unicode form."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).rstrip(".")
 
 
 def id_key(text: str) -> str:

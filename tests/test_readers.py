@@ -45,6 +45,7 @@ def test_the_example_files_read_back_as_the_city(tmp_path, monkeypatch):
         POIS.replace("\na,", '\n"#1, on two\nlines",').replace("\nb,", "\n#2,"),
         POIS.replace("name", "").replace("bar", "NA").replace("gym", "null"),
         POIS.replace("bar", ""),
+        POIS.replace("c,bar", "c,bar."),
         POIS.replace("\n", "\r\n", 2),
         POIS.replace("c,bar", "c,cafe\u0301").replace("bar", "CAF\u00c9"),
         "X_COORD,Y_COORD,type,lat,lon\n1,2,bar,50.5,1.5\n1,2,gym,50.5,1.5\n1,2,bar,50.5,3.5\n",
