@@ -36,11 +36,11 @@ from graphst_jax.training.step import State, Trainer
 GRAPH = flags.DEFINE_string("graph", None, "An .npz of `features` and undirected `edges`.")
 NODES = flags.DEFINE_integer("nodes", 1388, "Size of the synthetic graph.", lower_bound=64)
 ROUNDS = flags.DEFINE_integer("rounds", 5, "Turns that each contestant takes.", lower_bound=1)
+STEPS = flags.DEFINE_integer("steps", 10, "Steps in a turn.", lower_bound=1)
 EDGE_STEP = flags.DEFINE_float("edge_step", Config().edge_step, "Raise it to make the budget bind.")
 PEERS = flags.DEFINE_bool("peers", True, "Time PyTorch too, and check that it agrees.")
 JSON = flags.DEFINE_bool("json", False, "End with one line of JSON.")
 
-_STEPS_PER_TURN = 10
 _BATCH_BLOCKS = 4
 _LOSS_TOLERANCE, _GRADIENT_TOLERANCE = 1e-4, 1e-2
 
@@ -117,11 +117,11 @@ def on_blocks(trainer: Trainer) -> Trainer:
 def jax_turn(trainer: Trainer, state: State, batch: CityBlock) -> tuple[Callable[[], Any], float]:
     """A turn of the training loop's own compiled chunk, and the seconds it took to compile."""
     key, started = jax.random.key(0), time.perf_counter()
-    chunk = chunked(trainer).lower(state, batch, key, _STEPS_PER_TURN).compile()
+    chunk = chunked(trainer).lower(state, batch, key, STEPS.value).compile()
     seconds = time.perf_counter() - started
 
     def turn() -> None:
-        if int(chunk(state, batch, key, _STEPS_PER_TURN)[0].step) != _STEPS_PER_TURN:
+        if int(chunk(state, batch, key, STEPS.value)[0].step) != STEPS.value:
             sys.exit("The step was not finite.")
 
     return turn, seconds
@@ -217,12 +217,12 @@ def measure() -> dict[str, Any]:
         result[f"{name}_loss_error"], result[f"{name}_gradient_error"] = errors
         if not (errors[0] < _LOSS_TOLERANCE and errors[1] < _GRADIENT_TOLERANCE):
             sys.exit(f"{name} disagrees: loss by {errors[0]:.1e}, gradients by {errors[1]:.1e}.")
-        turns[f"{name}_s"] = lambda peer=peer: [peer.step() for _ in range(_STEPS_PER_TURN)]
+        turns[f"{name}_s"] = lambda peer=peer: [peer.step() for _ in range(STEPS.value)]
         turns[f"{name}_s"]()
 
     unit = unit_turn()
     rounds = [
-        {"unit_s": unit()} | {name: timed(turn) / _STEPS_PER_TURN for name, turn in turns.items()}
+        {"unit_s": unit()} | {name: timed(turn) / STEPS.value for name, turn in turns.items()}
         for _ in range(ROUNDS.value)
     ]
     medians = {name: statistics.median(times[name] for times in rounds) for name in rounds[0]}
