@@ -23,7 +23,7 @@ from scipy import sparse
 
 import graphst_jax as gst
 from graphst_jax.cli import command
-from graphst_jax.io.csv_files import write_csv
+from graphst_jax.runs.csv_files import write_csv
 
 SIZES = {"small": (100, 30, 1_000), "large": (5_000, 500, 10_000)}
 """Regions; nodes and steps of a series."""

@@ -18,11 +18,11 @@ from scipy import linalg, optimize
 
 import graphst_jax as gst
 from graphst_jax.cli import command
-from graphst_jax.structure.config import SimulationConfig
-from graphst_jax.structure.discovery.learner import Discovery
-from graphst_jax.structure.linear import StepPairs
-from graphst_jax.structure.metrics import Match, best_f1
-from graphst_jax.structure.network import along
+from graphst_jax.recovery.config import SimulationConfig
+from graphst_jax.recovery.discovery.learner import Discovery
+from graphst_jax.recovery.metrics import Match, best_f1
+from graphst_jax.recovery.metro.linear import StepPairs
+from graphst_jax.recovery.metro.network import along
 
 _SAME_F1 = 0.002  # a peer this close has caught up
 

@@ -10,8 +10,8 @@ import time
 import numpy as np
 import torch
 
-from graphst_jax.structure.linear import StepPairs
-from graphst_jax.structure.metrics import best_f1
+from graphst_jax.recovery.metrics import best_f1
+from graphst_jax.recovery.metro.linear import StepPairs
 
 _BATCH, _KEPT = 256, 4
 _RATE, _DECAY, _LAST_RATE = 0.01, 0.997, 1e-4

@@ -11,8 +11,8 @@ import numpy as np
 from tqdm import tqdm
 
 import graphst_jax
-from graphst_jax.io import atomic
-from graphst_jax.training.fingerprint import fingerprint
+from graphst_jax.runs import atomic
+from graphst_jax.runs.fingerprint import fingerprint
 
 Arrays = dict[str, np.ndarray]
 _COMPUTING = ("baselines", "city", "evaluation/forecasting", "graphs", "training")
@@ -51,4 +51,4 @@ def _load(path: Path) -> Arrays:
 def _library() -> str:
     root = Path(graphst_jax.__file__).parent
     files = sorted(file for part in _COMPUTING for file in (root / part).rglob("*.py"))
-    return hashlib.sha256(b"".join(map(Path.read_bytes, [*files, root / "api.py"]))).hexdigest()
+    return hashlib.sha256(b"".join(map(Path.read_bytes, files))).hexdigest()

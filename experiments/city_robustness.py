@@ -21,8 +21,8 @@ from sklearn.linear_model import Ridge
 from sklearn.metrics import r2_score
 
 import graphst_jax as gst
+from graphst_jax.city.features.scaling import Standard
 from graphst_jax.city.readout import MEAN_SQUARE_LENGTH
-from graphst_jax.city.scaling import Standard
 from graphst_jax.cli import command
 from graphst_jax.evaluation import controls
 from graphst_jax.evaluation.benchmark import benchmark_labels, protocol_for

@@ -17,8 +17,8 @@ from metro_study import (
 
 import graphst_jax as gst
 from graphst_jax.cli import command
-from graphst_jax.structure.article import corrupt
-from graphst_jax.structure.discovery.learner import Discovery
+from graphst_jax.recovery.discovery.learner import Discovery
+from graphst_jax.recovery.metro.article import corrupt
 
 SHARES = (0, 0.25, 0.5, 0.75, 1)
 

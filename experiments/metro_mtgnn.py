@@ -19,9 +19,9 @@ from mtgnn import MTGNN, WINDOW
 
 import graphst_jax as gst
 from graphst_jax.cli import command
-from graphst_jax.structure.article import OBJECTIVE
-from graphst_jax.structure.discovery.learner import Discovery
-from graphst_jax.structure.metrics import undirected
+from graphst_jax.recovery.discovery.learner import Discovery
+from graphst_jax.recovery.metrics import undirected
+from graphst_jax.recovery.metro.article import OBJECTIVE
 from graphst_jax.training.loop import train
 from graphst_jax.training.step import Trainer
 

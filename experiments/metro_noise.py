@@ -17,10 +17,10 @@ from metro_study import (
 
 import graphst_jax as gst
 from graphst_jax.cli import command
-from graphst_jax.structure.discovery.learner import Discovery
-from graphst_jax.structure.holdout import forecast_errors
-from graphst_jax.structure.markov import fit_markov
-from graphst_jax.structure.simulator import MEAN_COUNT, Noise, simulate
+from graphst_jax.recovery.discovery.learner import Discovery
+from graphst_jax.recovery.holdout import forecast_errors
+from graphst_jax.recovery.metro.markov import fit_markov
+from graphst_jax.recovery.metro.simulator import MEAN_COUNT, Noise, simulate
 
 LEVELS = np.linspace(0, 1, 11)
 SWEEPS = {

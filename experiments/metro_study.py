@@ -10,11 +10,11 @@ from matplotlib.axes import Axes
 
 import graphst_jax as gst
 from graphst_jax.cli import command
+from graphst_jax.recovery.metrics import Match
+from graphst_jax.recovery.metro.article import ArticleLearner
+from graphst_jax.recovery.metro.linear import LinearModel, StepPairs, node_means
+from graphst_jax.recovery.metro.network import article_network
 from graphst_jax.report.drawing import COLOURS, links
-from graphst_jax.structure.article import ArticleLearner
-from graphst_jax.structure.linear import LinearModel, StepPairs, node_means
-from graphst_jax.structure.metrics import Match
-from graphst_jax.structure.network import article_network
 from graphst_jax.training.loop import chunked
 
 NETWORK = article_network()

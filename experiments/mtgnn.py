@@ -4,7 +4,7 @@ import jax
 import jax.numpy as jnp
 from flax import linen as nn
 
-from graphst_jax.structure.article import keep_largest
+from graphst_jax.recovery.metro.article import keep_largest
 
 WINDOW = 5
 _CHANNELS, _EMBEDDING = 16, 16

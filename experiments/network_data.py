@@ -9,8 +9,8 @@ import numpy as np
 from scipy import io
 
 import graphst_jax as gst
-from graphst_jax.io.edge_tables import read_edges
-from graphst_jax.structure.metrics import average_precision, undirected
+from graphst_jax.recovery.metrics import average_precision, undirected
+from graphst_jax.recovery.readers.edge_tables import read_edges
 
 
 class Known(NamedTuple):

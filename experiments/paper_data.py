@@ -12,11 +12,11 @@ import duckdb
 import numpy as np
 
 import graphst_jax as gst
-from graphst_jax.city.city import flow_matrix
+from graphst_jax.city.data.city import flow_matrix
+from graphst_jax.city.readers.incidents import daily_counts
+from graphst_jax.city.readers.region_tables import read_columns
 from graphst_jax.evaluation.forecasting.crime import Crime
 from graphst_jax.evaluation.forecasting.traffic import Traffic
-from graphst_jax.io.incidents import daily_counts
-from graphst_jax.io.region_tables import read_columns
 
 _MONTHS = {"04": 30, "05": 31, "06": 30}
 _HOMES = ("01", "02", "03", "04", "09", "10", "12", "13", "15", "17")

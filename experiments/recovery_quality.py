@@ -16,13 +16,13 @@ from scipy import signal
 
 import graphst_jax as gst
 from graphst_jax.cli import command
-from graphst_jax.structure.discovery.learner import Discovery
-from graphst_jax.structure.graph import Graph
-from graphst_jax.structure.linear import StepPairs
-from graphst_jax.structure.markov import least_squares
-from graphst_jax.structure.metrics import Match, best_f1
-from graphst_jax.structure.network import along, article_network
-from graphst_jax.structure.simulator import Noise, simulate
+from graphst_jax.recovery.discovery.learner import Discovery
+from graphst_jax.recovery.graph import Graph
+from graphst_jax.recovery.metrics import Match, best_f1
+from graphst_jax.recovery.metro.linear import StepPairs
+from graphst_jax.recovery.metro.markov import least_squares
+from graphst_jax.recovery.metro.network import along, article_network
+from graphst_jax.recovery.metro.simulator import Noise, simulate
 
 Rows = Iterator[list[str]]
 

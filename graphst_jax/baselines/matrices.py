@@ -7,8 +7,8 @@ from flax import linen as nn
 from scipy.spatial import distance
 from sklearn.metrics.pairwise import cosine_similarity
 
-from graphst_jax.city.city import City
-from graphst_jax.city.sources import origin_destination
+from graphst_jax.city.data.city import City
+from graphst_jax.city.features.sources import origin_destination
 
 _CATEGORIES = 24
 

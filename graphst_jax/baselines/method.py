@@ -12,11 +12,11 @@ import optax
 from flax import linen as nn
 
 from graphst_jax.baselines import methods
-from graphst_jax.city.city import City
 from graphst_jax.city.config import Config
-from graphst_jax.city.embeddings import Embeddings
+from graphst_jax.city.data.city import City
+from graphst_jax.city.features.scaling import centre_and_scale
 from graphst_jax.city.readout import MEAN_SQUARE_LENGTH
-from graphst_jax.city.scaling import centre_and_scale
+from graphst_jax.city.results.embeddings import Embeddings
 from graphst_jax.errors import InputError, NonFiniteError
 from graphst_jax.training.objective import Params, unweighted
 from graphst_jax.training.step import State, Trainer

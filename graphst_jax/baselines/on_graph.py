@@ -10,10 +10,10 @@ from flax import linen as nn
 from scipy import sparse
 
 from graphst_jax.baselines.walks import Corpus, skip_gram, walk
-from graphst_jax.city.batches import Patches
-from graphst_jax.city.city import City
 from graphst_jax.city.config import Config
 from graphst_jax.city.contrast import normalise
+from graphst_jax.city.data.city import City
+from graphst_jax.city.features.batches import Patches
 from graphst_jax.city.networks import MLP, Encoder
 from graphst_jax.city.pretraining import prepare_graph
 from graphst_jax.graphs.blocks import Block

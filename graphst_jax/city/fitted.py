@@ -8,16 +8,16 @@ import jax
 import jraph
 import numpy as np
 
-from graphst_jax.city.alignment import aligned
-from graphst_jax.city.batches import attended_partners
-from graphst_jax.city.city import City
 from graphst_jax.city.config import Config
-from graphst_jax.city.embeddings import Embeddings
-from graphst_jax.city.features import Basis, filled_in
+from graphst_jax.city.data.alignment import aligned
+from graphst_jax.city.data.city import City
+from graphst_jax.city.features.basis import Basis, filled_in
+from graphst_jax.city.features.batches import attended_partners
+from graphst_jax.city.features.views import unify
 from graphst_jax.city.model import GraphST
 from graphst_jax.city.readout import Readout
 from graphst_jax.city.restorer import Regions
-from graphst_jax.city.views import unify
+from graphst_jax.city.results.embeddings import Embeddings
 from graphst_jax.errors import NonFiniteError
 from graphst_jax.training.objective import Params
 

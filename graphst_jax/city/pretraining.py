@@ -8,14 +8,14 @@ import jax
 import numpy as np
 import optax
 
-from graphst_jax.city.batches import Patches
-from graphst_jax.city.city import City
 from graphst_jax.city.config import LEARNING_RATE, Config
-from graphst_jax.city.embeddings import Embeddings
-from graphst_jax.city.features import Basis
+from graphst_jax.city.data.city import City
+from graphst_jax.city.features.basis import Basis
+from graphst_jax.city.features.batches import Patches
+from graphst_jax.city.features.views import unify
 from graphst_jax.city.fitted import Model
 from graphst_jax.city.model import CityBlock, GraphST
-from graphst_jax.city.views import unify
+from graphst_jax.city.results.embeddings import Embeddings
 from graphst_jax.training.devices import mesh_for
 from graphst_jax.training.objective import Params
 from graphst_jax.training.step import State, Trainer

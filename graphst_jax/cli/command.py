@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 from absl import flags
 
-from graphst_jax.caching import cache_compilations
 from graphst_jax.errors import GraphSTError, InputError
 from graphst_jax.settings import Settings, choices_of, type_of
+from graphst_jax.training.caching import cache_compilations
 
 _INTERRUPTED = 130
 _DEFINERS: dict[type, Callable[..., Any]] = {

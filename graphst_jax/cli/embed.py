@@ -22,7 +22,7 @@ def define(values: flags.FlagValues) -> None:
 
 
 def main(values: flags.FlagValues) -> None:
-    from graphst_jax.api import embed_into
+    from graphst_jax.city.pretrain import embed_into
 
     out, model = required(values, "out"), graphst_jax.load_model(required(values, "model"))
     slots = {"slots": model.city.slots, "period": model.city.period} if values.trips else {}

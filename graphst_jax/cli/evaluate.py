@@ -16,7 +16,7 @@ from graphst_jax.cli.command import (
 from graphst_jax.cli.inputs import define_inputs, read_inputs, say
 from graphst_jax.errors import InputError
 from graphst_jax.evaluation.config import EvaluationConfig, ForecastConfig
-from graphst_jax.io.options import PointOptions, SeriesOptions
+from graphst_jax.tables.options import PointOptions, SeriesOptions
 
 if TYPE_CHECKING:
     from graphst_jax import City, Evaluation
@@ -55,7 +55,7 @@ def define(values: flags.FlagValues) -> None:
 
 def main(values: flags.FlagValues) -> None:
     from graphst_jax.evaluation.scoring import COLUMNS
-    from graphst_jax.io.csv_files import write_csv
+    from graphst_jax.runs.csv_files import write_csv
 
     embeddings = required(values, "embeddings")
     save = values.save and Path(values.save).expanduser()
@@ -72,7 +72,7 @@ def main(values: flags.FlagValues) -> None:
 
 
 def _probe(values: flags.FlagValues, embeddings: str, task: str) -> "Evaluation":
-    from graphst_jax.io.embeddings import read_embeddings
+    from graphst_jax.city.results.embedding_files import read_embeddings
 
     unused = given_settings(ForecastConfig, values).keys() - {"seed"}
     refuse_unused(unused | ({"series"} if values["series"].present else set()), f"--task={task}")

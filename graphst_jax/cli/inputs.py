@@ -8,7 +8,7 @@ from absl import flags
 import graphst_jax
 from graphst_jax.cli.command import define_settings, given_settings, refuse_unused, required
 from graphst_jax.errors import InputError
-from graphst_jax.io.options import ReadOptions
+from graphst_jax.tables.options import ReadOptions
 
 if TYPE_CHECKING:
     from graphst_jax import City

@@ -17,7 +17,7 @@ from graphst_jax.cli.command import (
 )
 from graphst_jax.cli.hosts import define_hosts, join_hosts
 from graphst_jax.cli.inputs import define_inputs, read_inputs, say
-from graphst_jax.io.options import ReadOptions
+from graphst_jax.tables.options import ReadOptions
 
 if TYPE_CHECKING:
     from graphst_jax import City

@@ -14,8 +14,8 @@ from graphst_jax.cli.command import (
     refuse_unused,
     required,
 )
-from graphst_jax.io.options import SeriesOptions
-from graphst_jax.structure.config import RecoveryConfig, SimulationConfig
+from graphst_jax.recovery.config import RecoveryConfig, SimulationConfig
+from graphst_jax.tables.options import SeriesOptions
 
 USAGE = """Learn the graph behind a set of series.
 
@@ -42,7 +42,7 @@ def define(values: flags.FlagValues) -> None:
 
 def main(values: flags.FlagValues) -> None:
     from graphst_jax.cli.losses import parse_losses  # imports JAX, which --help can do without
-    from graphst_jax.io.edge_tables import read_edges
+    from graphst_jax.recovery.readers.edge_tables import read_edges
 
     out = Path(required(values, "out"))
     config = RecoveryConfig(**given_settings(RecoveryConfig, values))

@@ -22,8 +22,8 @@ def define(values: flags.FlagValues) -> None:
 
 
 def main(values: flags.FlagValues) -> None:
-    from graphst_jax.io.csv_files import as_text
-    from graphst_jax.io.embeddings import read_embeddings
+    from graphst_jax.city.results.embedding_files import read_embeddings
+    from graphst_jax.runs.csv_files import as_text
 
     found = read_embeddings(required(values, "embeddings"))
     if not found.ids:

@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from graphst_jax.city.city import City
+from graphst_jax.city.data.city import City
+from graphst_jax.city.readers.region_tables import read_columns
 from graphst_jax.errors import InputError
 from graphst_jax.evaluation.benchmark import TASKS, benchmark_labels, protocol_for
 from graphst_jax.evaluation.compared import compared
 from graphst_jax.evaluation.config import EvaluationConfig
 from graphst_jax.evaluation.protocol import Protocol
 from graphst_jax.evaluation.scoring import Evaluation, score_tasks
-from graphst_jax.io.arrays import open_array
-from graphst_jax.io.paths import existing_file, is_path
-from graphst_jax.io.region_tables import read_columns
+from graphst_jax.tables.arrays import open_array
+from graphst_jax.tables.paths import existing_file, is_path
 
 Tasks = dict[str, np.ndarray]
 

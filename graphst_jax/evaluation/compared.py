@@ -5,16 +5,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from graphst_jax.city.city import City
-from graphst_jax.city.embeddings import Embeddings
+from graphst_jax.city.data.city import City
+from graphst_jax.city.readers.city_files import read_benchmark
+from graphst_jax.city.results.embedding_files import read_embeddings
+from graphst_jax.city.results.embeddings import Embeddings
+from graphst_jax.city.results.model_files import MODEL_FILE, load_model
 from graphst_jax.errors import InputError
 from graphst_jax.evaluation.controls import controls, random_vectors
-from graphst_jax.io.city_files import read_benchmark
-from graphst_jax.io.embeddings import read_embeddings
-from graphst_jax.io.model_files import MODEL_FILE, load_model
-from graphst_jax.io.paths import is_path
 from graphst_jax.names import listed, rows_of
-from graphst_jax.training.fingerprint import fingerprint
+from graphst_jax.runs.fingerprint import fingerprint
+from graphst_jax.tables.paths import is_path
 
 
 class Compared(NamedTuple):

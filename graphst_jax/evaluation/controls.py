@@ -3,10 +3,10 @@
 import numpy as np
 from sklearn.preprocessing import scale
 
-from graphst_jax.city import sources
-from graphst_jax.city.city import City
+from graphst_jax.city.data.city import City
+from graphst_jax.city.features import sources
+from graphst_jax.city.features.scaling import centre_and_scale
 from graphst_jax.city.readout import MEAN_SQUARE_LENGTH
-from graphst_jax.city.scaling import centre_and_scale
 
 _WIDTH, _SKETCH = 96, 256
 

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from sklearn.cluster import KMeans
 
-from graphst_jax.city.city import City
-from graphst_jax.city.embeddings import Embeddings
-from graphst_jax.city.rewiring import Rewiring
+from graphst_jax.city.data.city import City
+from graphst_jax.city.results.embeddings import Embeddings
+from graphst_jax.city.results.rewiring import Rewiring
 from graphst_jax.report.maps import CLUSTER_COLOURS, LINK_COLOURS, SHADES, link_map, region_map
 from graphst_jax.report.page import render
 

@@ -8,8 +8,8 @@ import numpy as np
 import shapely
 from bokeh import models, palettes, plotting
 
-from graphst_jax.city.city import City
-from graphst_jax.city.rewiring import Rewiring
+from graphst_jax.city.data.city import City
+from graphst_jax.city.results.rewiring import Rewiring
 
 CLUSTER_COLOURS = ("#4e79a7", "#f28e2b", "#59a14f", "#e15759", "#b07aa1", "#edc948")
 LINK_COLOURS = {"strengthened": "#1b7f5c", "weakened": "#d1344b"}

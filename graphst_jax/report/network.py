@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from graphst_jax.recovery.result import Recovered
 from graphst_jax.report.drawing import COLOURS, layout, links
 from graphst_jax.report.page import render
-from graphst_jax.structure.result import Recovered
 
 _WIDTH, _HEIGHT, _MARGIN = 960, 720, 60
 _LABELLED_NODES = 80

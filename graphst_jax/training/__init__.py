@@ -1,1 +1,1 @@
-"""The training loop, the objective it minimises, and its checkpoints."""
+"""The objective, the step that minimises it, the loop and the devices that it runs on."""

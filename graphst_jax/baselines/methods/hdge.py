@@ -7,8 +7,8 @@ from sklearn.preprocessing import normalize
 from graphst_jax.baselines import matrices
 from graphst_jax.baselines.method import Method
 from graphst_jax.baselines.walks import Corpus, WalkVectors, walk
-from graphst_jax.city.city import City
 from graphst_jax.city.config import Config
+from graphst_jax.city.data.city import City
 
 _LENGTH = 8
 

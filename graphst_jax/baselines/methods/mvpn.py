@@ -7,8 +7,8 @@ from flax import linen as nn
 
 from graphst_jax.baselines import matrices
 from graphst_jax.baselines.method import Method
-from graphst_jax.city.city import City
 from graphst_jax.city.config import Config
+from graphst_jax.city.data.city import City
 from graphst_jax.city.networks import MLP
 
 Arrays = tuple[np.ndarray, np.ndarray]

@@ -14,8 +14,8 @@ from sklearn.preprocessing import scale
 from graphst_jax.baselines import matrices
 from graphst_jax.baselines.method import Method
 from graphst_jax.baselines.methods.gat import Attention
-from graphst_jax.city.city import City
 from graphst_jax.city.config import Config
+from graphst_jax.city.data.city import City
 
 _HEADS = 12
 

@@ -5,8 +5,8 @@ import numpy as np
 from graphst_jax.baselines.method import Method
 from graphst_jax.baselines.on_graph import patches_of, undirected_weights
 from graphst_jax.baselines.walks import Corpus, WalkVectors, walk
-from graphst_jax.city.city import City
 from graphst_jax.city.config import Config
+from graphst_jax.city.data.city import City
 
 RETURN, IN_OUT = 1.0, 1.0  # the paper's p and q, at the defaults of its code
 

@@ -7,8 +7,8 @@ from flax import linen as nn
 from sklearn.feature_extraction.text import TfidfTransformer
 
 from graphst_jax.baselines.method import Method
-from graphst_jax.city.city import City
 from graphst_jax.city.config import Config
+from graphst_jax.city.data.city import City
 
 
 class Fixed(nn.Module):

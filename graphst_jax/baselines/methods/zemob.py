@@ -8,8 +8,8 @@ from scipy import optimize, special
 
 from graphst_jax.baselines import matrices
 from graphst_jax.baselines.method import Method
-from graphst_jax.city.city import City
 from graphst_jax.city.config import Config
+from graphst_jax.city.data.city import City
 
 Arrays = tuple[np.ndarray, np.ndarray]
 """(regions, events) positive pointwise mutual information, and the weight of each entry."""

@@ -5,18 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from graphst_jax.city.city import City
+from graphst_jax.city.data.city import City
+from graphst_jax.city.features.scaling import centre_and_scale
+from graphst_jax.city.readers.incidents import daily_counts
 from graphst_jax.city.readout import MEAN_SQUARE_LENGTH
-from graphst_jax.city.scaling import centre_and_scale
 from graphst_jax.evaluation.compared import Compared, compared
 from graphst_jax.evaluation.config import ForecastConfig
 from graphst_jax.evaluation.forecasting.crime import Crime
 from graphst_jax.evaluation.forecasting.tasks import crime_rows, traffic_of, traffic_rows
 from graphst_jax.evaluation.scoring import Evaluation
-from graphst_jax.io.incidents import daily_counts
-from graphst_jax.io.paths import Source
-from graphst_jax.io.series_files import read_series
-from graphst_jax.structure.series import Series
+from graphst_jax.recovery.readers.series_files import read_series
+from graphst_jax.recovery.series import Series
+from graphst_jax.tables.paths import Source
 
 _UNSEEN = "Embeddings that were trained on that period would make the scores too good."
 

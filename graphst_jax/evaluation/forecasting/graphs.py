@@ -3,9 +3,9 @@
 import numpy as np
 import shapely
 
-from graphst_jax.city.city import City
+from graphst_jax.city.data.city import City
 from graphst_jax.evaluation.forecasting.traffic import Traffic
-from graphst_jax.structure.series import Series
+from graphst_jax.recovery.series import Series
 
 _SLIVER_METRES = 20
 
@@ -24,7 +24,7 @@ def touching(city: City) -> np.ndarray:
 
 def learned_graph(traffic: Traffic) -> np.ndarray:
     """The links that `recover` selects in the training period, as a symmetric 0/1 matrix."""
-    from graphst_jax.recovery import recover
+    from graphst_jax.recovery.recover import recover
 
     early = slice(traffic.training_steps)
     ids = tuple(map(str, range(traffic.values.shape[1])))

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from graphst_jax.city.city import City
+from graphst_jax.city.data.city import City
 from graphst_jax.errors import InputError
 from graphst_jax.evaluation.config import ForecastConfig
 from graphst_jax.evaluation.forecasting.crime import Crime
@@ -14,7 +14,7 @@ from graphst_jax.evaluation.forecasting.stgcn import distance_graph
 from graphst_jax.evaluation.forecasting.traffic import Errors, Traffic
 from graphst_jax.evaluation.scoring import Row
 from graphst_jax.names import listed, rows_of
-from graphst_jax.structure.series import Series
+from graphst_jax.recovery.series import Series
 
 Features = Mapping[str, np.ndarray]
 """By name, (regions, width) vectors; "none" has zeros."""

@@ -1,0 +1,1 @@
+"""The `City` record, and a synthetic city."""

@@ -1,0 +1,1 @@
+"""What a `City` becomes before the step: its sources, views and blocks."""

@@ -1,0 +1,87 @@
+"""The blocks of each step, drawn on the device."""
+
+from typing import Self, TypeVar
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from flax import struct
+
+from graphst_jax.city.config import Config
+from graphst_jax.city.features.views import CityGraph, strongest_partners
+from graphst_jax.city.model import CityBlock
+from graphst_jax.city.restorer import Regions
+from graphst_jax.graphs.blocks import BlockCutter
+from graphst_jax.graphs.patches import grow_patches
+
+_ATTENDED_NEIGHBOURS = 8
+_MIN_PATCHES = 256
+_PATCHES_PER_REGION = 4
+
+Indices = TypeVar("Indices", np.ndarray, jax.Array)
+
+
+class Patches(struct.PyTreeNode):
+    """A city on the device, with a pool of (patches, regions) `patches` to cut blocks from."""
+
+    cutter: BlockCutter
+    regions: Regions
+    inputs: jax.Array
+    neighbours: jax.Array
+    has_view: jax.Array
+    patches: jax.Array
+    blocks: int = struct.field(pytree_node=False)
+
+    @classmethod
+    def plan(cls, city: CityGraph, described: Regions, config: Config) -> Self:
+        """A graph that fits in a block is the only patch; a larger one is covered many times."""
+        regions, run = len(described.seen), city.nodes_per_region
+        size, blocks = config.blocking(regions, run)
+        if size == regions:
+            patches = np.arange(regions, dtype=np.int32)[None]
+        else:
+            count = max(_MIN_PATCHES, blocks, _PATCHES_PER_REGION * regions // size)
+            rng = np.random.default_rng(config.seed)
+            patches = grow_patches(city.affinity, size=size, count=count, rng=rng)
+        cutter = BlockCutter.index(city.graph, _nodes_of(patches, run), directed=city.directed)
+        inputs, neighbours = jax.jit(Regions.inputs)(described), attended_partners(city)
+        arrays = {"regions": described, "inputs": inputs, "neighbours": neighbours}
+        arrays |= {"has_view": city.has_view}
+        return cls(cutter, **jax.device_put(arrays | {"patches": patches}), blocks=blocks)
+
+    @property
+    def summary(self) -> str:
+        """A sentence on the graph's size and how it is cut."""
+        return (
+            f"The graph has {len(self.cutter.in_degree):,} nodes and "
+            f"{len(self.cutter.graph.edges):,} directed edges; a step takes {self.blocks} block(s) "
+            f"of {self.patches.shape[1] * self._nodes_per_region:,} nodes."
+        )
+
+    @property
+    def _nodes_per_region(self) -> int:
+        return len(self.cutter.in_degree) // len(self.inputs)
+
+    def draw(self, key: jax.Array) -> CityBlock:
+        """The block of a random patch."""
+        return self.cut(jax.random.choice(key, self.patches))
+
+    def cut(self, regions: jax.Array) -> CityBlock:
+        """The block of all nodes of `regions`."""
+        nodes = _nodes_of(regions, self._nodes_per_region)
+        return CityBlock(
+            graph=self.cutter.cut(nodes),
+            neighbourhoods=self.inputs[self.neighbours[regions]],
+            node_region=jnp.arange(len(nodes)) // self._nodes_per_region,
+            node_view=self.cutter.graph.nodes["view"][nodes],
+            has_view=self.has_view[regions],
+            regions=self.regions[regions],
+        )
+
+
+def attended_partners(city: CityGraph) -> np.ndarray:
+    return strongest_partners(city.affinity, _ATTENDED_NEIGHBOURS)
+
+
+def _nodes_of(regions: Indices, run: int) -> Indices:
+    return (regions[..., None] * run + np.arange(run)).reshape(*regions.shape[:-1], -1)

@@ -1,0 +1,1 @@
+"""From users' files to a `City`, and to labels for its regions."""

@@ -1,0 +1,1 @@
+"""Tables of trips, counted between regions and time slots."""

@@ -1,0 +1,71 @@
+"""What a city holds and what training on it would take, found with no training."""
+
+import dataclasses
+from typing import Any
+
+import numpy as np
+
+from graphst_jax.city.config import Config
+from graphst_jax.city.data.city import City
+from graphst_jax.names import listed
+
+# Fitted to measured runs on a CPU.
+_BASE_BYTES = 0.9e9
+_BYTES_PER_EDGE = 70
+_ARRAYS_PER_NODE = 7
+_ARRAYS_PER_PAIR = 25
+
+
+@dataclasses.dataclass(frozen=True)
+class Inspection:
+    """`empty` has, for each source, the regions that lack it. `edges` and `bytes` are estimates."""
+
+    notes: tuple[str, ...]
+    summary: str
+    empty: dict[str, tuple[str, ...]]
+    nodes: int
+    edges: int
+    blocks: int
+    block_nodes: int
+    bytes: float
+
+    def __str__(self) -> str:
+        lacking = [
+            f"{len(ids):,} region(s) have no {source.replace('pois', 'POIs')}: {listed(ids)}."
+            for source, ids in self.empty.items()
+            if ids
+        ]
+        size = (
+            f"The graph has {self.nodes:,} nodes and about {self.edges:,} directed edges; a step "
+            f"takes {self.blocks} block(s) of {self.block_nodes:,} nodes."
+        )
+        memory = f"Expected memory: about {self.bytes / 1e9:.1f} GB."
+        lacking = lacking or ["No region lacks a view that the city has."]
+        return "\n".join([*self.notes, self.summary, *lacking, size, memory])
+
+
+def inspect(city: City, config: Config | None = None, **settings: Any) -> Inspection:
+    """Describes `city`, and the run that `pretrain` would make with the same arguments."""
+    config = (config or Config()).replace(**settings)
+    others = (city.pois is not None) + (city.coordinates is not None)
+    run = city.slots + others
+    size, blocks = config.blocking(city.regions, run)
+
+    within = run * (run - 1) - city.slots * max(city.slots - 3, 0)
+    chosen = (city.pois is not None) * config.poi_neighbours * 1.45  # not all choices are mutual
+    chosen += (city.coordinates is not None) * config.geography_neighbours * 1.15
+    edges = city.regions * (within + round(min(chosen, others * (city.regions - 1))))
+    if city.flows is not None:
+        flows = city.flows if config.mobility == "directed" else city.flows + city.flows.T
+        edges += flows.nnz - int(np.count_nonzero(flows.diagonal()))
+
+    floats = _ARRAYS_PER_NODE * city.regions * run * config.width
+    floats += _ARRAYS_PER_PAIR * blocks * (size * run) ** 2
+    empty = {
+        source: tuple(city.ids[region] for region in np.flatnonzero(~present))
+        for source, present in city.has_data.items()
+    }
+    memory = _BASE_BYTES + _BYTES_PER_EDGE * edges + 4 * floats
+    return Inspection(
+        city.notes, city.summary, empty, city.regions * run, edges, blocks, size * run, memory
+    )

@@ -1,0 +1,1 @@
+"""Metro networks, their simulators, and the article's learners."""

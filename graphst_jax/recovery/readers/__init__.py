@@ -1,0 +1,1 @@
+"""From users' files to series, graphs and metro networks."""

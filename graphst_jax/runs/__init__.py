@@ -1,0 +1,1 @@
+"""Run folders, checkpoints, fingerprints and atomic writes."""
