@@ -97,7 +97,7 @@ def stack(blocks: list[CityBlock]) -> CityBlock:
 
 
 def start(config: Config, block: CityBlock) -> tuple[GraphST, Trainer, State]:
-    model = GraphST(config)
+    model = GraphST(config.replace(terms="paper"))
     trainer = trainer_of(model, 1)
     return model, trainer, trainer.init(jax.jit(model.init)(jax.random.key(0), block))
 

@@ -101,7 +101,11 @@ class TorchStep:
         features = (embedded[:, 0] + self.dense("features/value", context))[self.region]
 
         clean = self.encode(self.adjacency, features)
-        mean, log_std = self.mlp("augmenter/mean", clean), self.mlp("augmenter/log_std", clean) - 1
+        sizes = (clean.square().mean(1, keepdim=True) + 1e-12).sqrt()
+        excess = torch.maximum(sizes.max() / 3, sizes.mean() / 1.6).detach() - 1
+        tamed = clean / sizes.clamp(min=1) ** (10 * excess).clamp(0, 1)
+        mean = self.mlp("augmenter/mean", tamed)
+        log_std = (self.mlp("augmenter/log_std", tamed) - 1).clamp(max=4.5)
         views = {"features": features, "clean": clean, "mean": mean, "log_std": log_std}
         for name in ("resampled", "sampled"):
             sample = mean + log_std.exp() * getattr(noise, name)

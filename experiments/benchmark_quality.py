@@ -20,7 +20,8 @@ from graphst_jax.cli import command
 from graphst_jax.evaluation.benchmark import TASKS
 from graphst_jax.evaluation.controls import principal_components
 
-Embed = Callable[[gst.City, int], np.ndarray]
+Embed = Callable[..., np.ndarray]
+"""From a city, a seed and further settings."""
 
 
 def trained(city: gst.City, seed: int, preset: str = "default", **changes: object) -> np.ndarray:
@@ -32,18 +33,20 @@ def switched(*names: str) -> Embed:
     return functools.partial(trained, losses={n: None if n in on else TERMS[n] for n in names})
 
 
-def without_geometry(city: gst.City, seed: int) -> np.ndarray:
+def without_geometry(city: gst.City, seed: int, **changes: object) -> np.ndarray:
     return trained(
-        dataclasses.replace(city, coordinates=None, polygons=None, boundaries=None), seed
+        dataclasses.replace(city, coordinates=None, polygons=None, boundaries=None), seed, **changes
     )
 
 
 ROWS: dict[str, Embed] = {
     "default": trained,
     "untrained": functools.partial(trained, steps=0),
-    "control": lambda city, _: principal_components(city),
+    "control": lambda city, *_, **__: principal_components(city),
     "no-geometry": without_geometry,
-    "quarter-blocks": lambda city, seed: trained(city, seed, block_nodes=3 * city.regions // 4),
+    "quarter-blocks": lambda city, seed, **changes: trained(
+        city, seed, block_nodes=3 * city.regions // 4, **changes
+    ),
     "bfloat16": functools.partial(trained, precision="bfloat16"),
     "only-restore": switched(*objective_of(gst.Config()).keys() - {"restore"}),
     "paper": functools.partial(trained, preset="paper"),
@@ -69,7 +72,7 @@ def main(values: flags.FlagValues, data: Path) -> None:
         figures = []
         for seed in seeds:
             clean = [ROWS[name](benchmark.city, seed) for benchmark in cities]
-            broken = [ROWS[name](damaged(b.city, DAMAGE, seed), seed) for b in cities]
+            broken = [ROWS[name](damaged(b.city, DAMAGE, seed), seed, empty="fill") for b in cities]
             fixed, chosen, harmed = (
                 np.ravel([b.r2(x, probe) for b, x in zip(cities, embeddings, strict=True)])
                 for embeddings, probe in ((clean, "ridge"), (clean, "ridge-cv"), (broken, "ridge"))

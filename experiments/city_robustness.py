@@ -110,17 +110,20 @@ def under_attack(victim: Victim, benchmark: Benchmark) -> list[float]:
 def curves(name: str, benchmark: Benchmark, seed: int) -> dict[str, list[float]]:
     """For each harm, the mean R² with none of it and at each level."""
 
-    def fit(city: gst.City) -> tuple[float, Callable[[], Victim]]:
+    def fit(city: gst.City, empty: str = "keep") -> tuple[float, Callable[[], Victim]]:
         if name == "control":
             embeddings, victim = controls.principal_components(city), lambda: control_victim(city)
         else:
-            result = gst.pretrain(city, MODELS[name], seed=seed)
+            result = gst.pretrain(city, MODELS[name], seed=seed, empty=empty)
             embeddings, victim = result.embeddings, lambda: model_victim(result.model)
         return float(np.mean(benchmark.r2(embeddings))), victim
 
     clean, victim = fit(benchmark.city)
     found = {
-        label: [fit(harm(benchmark.city, level, seed))[0] for level in levels]
+        label: [
+            fit(harm(benchmark.city, level, seed), "fill" if harm is damaged else "keep")[0]
+            for level in levels
+        ]
         for label, (harm, levels) in HARMS.items()
     }
     found[ATTACK] = under_attack(victim(), benchmark)

@@ -47,7 +47,10 @@ def district_nmi(data: Path, manhattan: np.ndarray) -> float:
 
 
 def damaged(city: gst.City, share: float, seed: int) -> gst.City:
-    """`share` of the regions lose their POIs, others their attributes, others all their trips."""
+    """`share` of the regions lose their POIs, others their attributes, others all their trips.
+
+    They become zeros, which a run takes for gaps only with `empty="fill"`.
+    """
     rng = np.random.default_rng(seed)
     pois, attributes, trips = (
         rng.permutation(city.regions) >= round(share * city.regions) for _ in range(3)

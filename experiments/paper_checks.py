@@ -9,7 +9,7 @@ from paper_study import Study, gathered, study
 from scipy.spatial import distance
 
 import graphst_jax as gst
-from graphst_jax.city.data.city import flow_matrix
+from graphst_jax.city.data.arrays import flow_matrix
 from graphst_jax.cli import command
 from graphst_jax.evaluation.config import ForecastConfig
 from graphst_jax.evaluation.forecasting.crime import Crime

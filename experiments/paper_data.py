@@ -12,11 +12,12 @@ import duckdb
 import numpy as np
 
 import graphst_jax as gst
-from graphst_jax.city.data.city import flow_matrix
+from graphst_jax.city.data.arrays import flow_matrix
 from graphst_jax.city.readers.incidents import daily_counts
 from graphst_jax.city.readers.region_tables import read_columns
 from graphst_jax.evaluation.forecasting.crime import Crime
 from graphst_jax.evaluation.forecasting.traffic import Traffic
+from graphst_jax.tables.files.opening import Tables
 
 _MONTHS = {"04": 30, "05": 31, "06": 30}
 _HOMES = ("01", "02", "03", "04", "09", "10", "12", "13", "15", "17")
@@ -81,7 +82,10 @@ def _chicago(data: Path) -> Site:
     files = (raw / f"rideshare/Chicago_rideshare_mob_tensor_19{month}.npz" for month in _MONTHS)
     months = [_array(file).transpose(2, 0, 1) for file in files]
     traffic = {"ride-hail": _traffic(np.concatenate(months).sum(axis=2), 24)}
-    sales, _ = read_columns(raw / "house/price_by_community_area.csv", base.ids, "labels")
+    with Tables() as tables:
+        sales, _ = read_columns(
+            tables, raw / "house/price_by_community_area.csv", base.ids, "labels"
+        )
     prices = np.where(sales["sales"] >= _FEWEST_SALES, sales["mean_price_per_sqft"], np.nan)
     header = "time,offence,lat,lon"
     crimes = daily_counts(raw / "crime/CHI_Crime.zip", base.ids, regions=areas, header=header)

@@ -17,7 +17,7 @@ from matplotlib.figure import Figure
 from paper_data import Site, public_sites, toy_sites
 
 import graphst_jax as gst
-from graphst_jax.baselines.method import method_names
+from graphst_jax.city.learners import learner_names
 from graphst_jax.cli import command
 from graphst_jax.evaluation import controls
 from graphst_jax.evaluation.config import ForecastConfig
@@ -49,7 +49,7 @@ OURS = {
     "paper preset": Contender(gst.Config.preset("paper"), repeated=True),
 }
 CONTROLS = {name: Contender(control=name, repeated=True) for name in ("none", "random", "PCA")}
-METHODS = {name: Contender(gst.Config(method=name)) for name in method_names()}
+METHODS = {name: Contender(gst.Config(method=name)) for name in learner_names()[1:]}
 
 
 def _embed(city: gst.City, contender: Contender, seed: int) -> Arrays:

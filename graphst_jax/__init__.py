@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from graphst_jax.city.fitted import Model as Model
     from graphst_jax.city.pretrain import Pretrained as Pretrained
     from graphst_jax.city.pretrain import pretrain as pretrain
-    from graphst_jax.city.readers.city_files import read_benchmark as read_benchmark
+    from graphst_jax.city.readers.benchmark import read_benchmark as read_benchmark
     from graphst_jax.city.readers.city_files import read_city as read_city
     from graphst_jax.city.readers.points import count_points as count_points
     from graphst_jax.city.record import Record as Record
@@ -64,7 +64,7 @@ _HOMES = {
     "inspect": "city.results.inspection",
     "load_model": "city.results.model_files",
     "pretrain": "city.pretrain",
-    "read_benchmark": "city.readers.city_files",
+    "read_benchmark": "city.readers.benchmark",
     "read_city": "city.readers.city_files",
     "read_network": "recovery.readers.network_files",
     "read_series": "recovery.readers.series_files",

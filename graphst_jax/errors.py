@@ -1,8 +1,23 @@
 """Failures that a user can act on. The command prints them without a traceback."""
 
+import re
+
+_FLAG = re.compile(r"""(?<![\w'"=/.-])--([a-z][a-z0-9_]*)(?:=([^\s;)]*[^\s;).,]))?""")
+_ARGUMENTS = {"loss": "losses"}
+
 
 class GraphSTError(Exception):
-    """A failure whose message names its cause and the remedy."""
+    """A failure whose message names its cause and the remedy.
+
+    A message is written once, with flags. In Python it shows the arguments of the same names.
+    """
+
+    @property
+    def with_flags(self) -> str:
+        return super().__str__()
+
+    def __str__(self) -> str:
+        return _FLAG.sub(_as_argument, self.with_flags)
 
 
 class InputError(GraphSTError, ValueError):
@@ -11,3 +26,10 @@ class InputError(GraphSTError, ValueError):
 
 class NonFiniteError(GraphSTError, FloatingPointError):
     """A loss term, or its gradient, became NaN or infinite."""
+
+
+def _as_argument(flag: re.Match[str]) -> str:
+    name, value = _ARGUMENTS.get(flag[1], flag[1]), flag[2]
+    if value is None:
+        return f"`{name}`"
+    return f"{name}={value}" if re.fullmatch(r"-?[\d.]+", value) else f'{name}="{value}"'

@@ -4,6 +4,7 @@ import dataclasses
 import math
 import numbers
 import typing
+from collections.abc import Mapping
 from typing import Any, Literal, Self
 
 from graphst_jax.errors import InputError
@@ -37,6 +38,18 @@ class Settings:
                 raise InputError(f"--{field.name} must be {expected}, not {value!r}.")
             # NumPy scalars become Python's, so that settings can be written as JSON.
             object.__setattr__(self, field.name, type_of(field)(value))
+
+    @classmethod
+    def among(cls, settings: Mapping[str, Any]) -> Self:
+        """From those of `settings` that are its fields."""
+        return cls(
+            **{f.name: settings[f.name] for f in dataclasses.fields(cls) if f.name in settings}
+        )
+
+    def changed(self, base: "Settings | None" = None) -> list[str]:
+        """The names of the fields that differ from those of `base`, or from their defaults."""
+        base = base or type(self)()
+        return [name for name, value in vars(self).items() if value != getattr(base, name)]
 
     def replace(self, **changes: Any) -> Self:
         names = [field.name for field in dataclasses.fields(self)]

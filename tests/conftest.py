@@ -7,6 +7,7 @@ from hypothesis import settings
 from squares import SQUARES
 
 import graphst_jax as gst
+from graphst_jax.city.losses import TERMS
 from graphst_jax.city.model import GraphST
 from graphst_jax.city.pretraining import Pretraining
 
@@ -59,8 +60,8 @@ def town():
 
 @pytest.fixture(scope="session")
 def run(town):
-    """A run on several directed blocks of the town."""
-    return Pretraining.prepare(town, GraphST(gst.Config(width=16, block_nodes=40, blocks=3)))
+    """A run with every term, on several directed blocks of the town."""
+    return Pretraining.prepare(town, GraphST(gst.Config(width=16, block_nodes=40, blocks=3), TERMS))
 
 
 @pytest.fixture

@@ -1,9 +1,7 @@
 """What a comparison method is, and a run of one."""
 
 import dataclasses
-import importlib
-import pkgutil
-from collections.abc import Callable
+from collections.abc import Callable, Set
 from typing import Any, NamedTuple, Self
 
 import jax
@@ -11,14 +9,14 @@ import numpy as np
 import optax
 from flax import linen as nn
 
-from graphst_jax.baselines import methods
 from graphst_jax.city.config import Config
 from graphst_jax.city.data.city import City
 from graphst_jax.city.features.scaling import centre_and_scale
+from graphst_jax.city.learners import Swaps
 from graphst_jax.city.readout import MEAN_SQUARE_LENGTH
 from graphst_jax.city.results.embeddings import Embeddings
 from graphst_jax.errors import InputError, NonFiniteError
-from graphst_jax.training.objective import Params, unweighted
+from graphst_jax.training.objective import Objective, Params, unweighted
 from graphst_jax.training.step import State, Trainer
 
 # Most of these methods hold a matrix of all pairs of regions, or a message for every edge.
@@ -35,6 +33,7 @@ class Method(NamedTuple):
         steps, learning_rate: Its own, unless the user sets others. The optimizer is Adam.
         needs: The fields of `City` that it cannot do without.
         l2: The weight penalty.
+        reads: The fields of `Config` that `build` reads; any of them unless it says.
     """
 
     build: Callable[[City, Config], tuple[nn.Module, Any]]
@@ -42,37 +41,39 @@ class Method(NamedTuple):
     learning_rate: float
     needs: tuple[str, ...] = ()
     l2: float = 0.0
+    reads: Set[str] = frozenset(vars(Config()))
 
+    def settings(self, swaps: Swaps) -> Set[str]:
+        training = {"steps", "learning_rate"} if self.steps else set()
+        return {"method", "seed", "width", *training, *self.reads}
 
-def method_names() -> list[str]:
-    return [module.name for module in pkgutil.iter_modules(methods.__path__)]
+    def check(self, city: City, config: Config) -> None:
+        for field in self.needs:
+            if getattr(city, field) is None:
+                raise InputError(
+                    f"--method={config.method} needs {_FLAGS[field]}, and this city has none."
+                )
+        for count, limit, what in (
+            (city.regions, MAX_REGIONS, "regions"),
+            (city.regions**2 * city.slots, MAX_PAIR_SLOTS, "regions² × slots"),
+            (0 if city.flows is None else city.flows.nnz, MAX_LINKS, "links between slots"),
+        ):
+            if count > limit:
+                raise InputError(
+                    f"{count:,} {what}: the limit of the comparison methods is {limit:,}. "
+                    "Use larger regions, fewer slots, or --method=graphst."
+                )
 
+    def objective(self, config: Config, swaps: Swaps) -> Objective:
+        return {}
 
-def method_for(name: str, city: City) -> Method:
-    """The method so named, if it can take `city`."""
-    if name not in method_names():
-        known = ", ".join(["graphst", *method_names()])
-        raise InputError(f"Unknown --method {name!r}; choose from {known}.")
-    method: Method = importlib.import_module(f"{methods.__name__}.{name}").METHOD
-    for field in method.needs:
-        if getattr(city, field) is None:
-            raise InputError(f"--method={name} needs {_FLAGS[field]}, and this city has none.")
-    for count, limit, what in (
-        (city.regions, MAX_REGIONS, "regions"),
-        (city.regions**2 * city.slots, MAX_PAIR_SLOTS, "regions² × slots"),
-        (0 if city.flows is None else city.flows.nnz, MAX_LINKS, "links between slots"),
-    ):
-        if count > limit:
-            raise InputError(
-                f"{count:,} {what}: the limit of the comparison methods is {limit:,}. "
-                "Use larger regions, fewer slots, or --method=graphst."
-            )
-    return method
+    def prepare(self, city: City, config: Config, swaps: Swaps) -> "MethodRun":
+        return MethodRun.prepare(self, city, config)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class MethodRun:
-    """As `Pretraining`: pass its parts to `train`, and the result to `finish`."""
+    """A `Run` of a comparison method."""
 
     city: City
     config: Config
@@ -81,10 +82,10 @@ class MethodRun:
     feed: Any
     start: State
     key: jax.Array
+    unread_settings: Set[str] = frozenset()
 
     @classmethod
-    def prepare(cls, city: City, config: Config) -> Self:
-        method = method_for(config.method, city)
+    def prepare(cls, method: Method, city: City, config: Config) -> Self:
         module, arrays = method.build(city, config)
         arrays = jax.device_put(arrays)
         init_key, train_key = jax.random.split(jax.random.key(config.seed))

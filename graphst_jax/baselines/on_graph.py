@@ -21,6 +21,10 @@ from graphst_jax.graphs.propagation import dense_propagation, sparse_propagation
 
 TEMPERATURE = 0.2
 
+LINK_SETTINGS = frozenset({"mobility", "poi_neighbours", "poi_threshold", "geography_neighbours"})
+GRAPH_SETTINGS = LINK_SETTINGS | {"features", "empty"}
+BLOCK_SETTINGS = GRAPH_SETTINGS | {"block_nodes"}
+
 
 def patches_of(city: City, config: Config) -> Patches:
     return prepare_graph(city, config, jax.random.key(config.seed))[1]

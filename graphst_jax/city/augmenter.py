@@ -14,6 +14,8 @@ from graphst_jax.graphs.blocks import Block
 from graphst_jax.graphs.products import product
 
 _DROPPED = 0.2
+_LARGEST_SIZE, _LARGEST_MEAN_SIZE = 3.0, 1.6  # of a node's embedding, as a root mean square
+_LARGEST_LOG_STD = 4.5
 
 
 class Posterior(NamedTuple):
@@ -48,14 +50,26 @@ class VariationalAugmenter(nn.Module):
     @nn.compact
     def __call__(self, key: jax.Array, graph: Block, clean: jax.Array) -> Augmentation:
         chex.assert_shape(clean, (graph.size, None))
-        width = clean.shape[1]
+        width, clean = clean.shape[1], _within_range(clean)
         mean = MLP(width, name="mean")(clean)
-        log_std = MLP(width, name="log_std")(clean) - 1
+        log_std = jnp.minimum(MLP(width, name="log_std")(clean) - 1, _LARGEST_LOG_STD)
         sample = mean + jnp.exp(log_std) * jax.random.normal(key, clean.shape, clean.dtype)
         offset = self.param("offset", nn.initializers.zeros, ())
         centred = (sample - sample.mean(axis=0)) / width**0.25
         logits = product(centred, centred.T) + offset
         return Augmentation(decode_graph(graph, logits), sample, Posterior(mean, log_std, logits))
+
+
+def _within_range(clean: jax.Array) -> jax.Array:
+    """Scales the nodes down to a size of 1 as soon as a block's outgrow the usual range.
+
+    A node's size grows with the root of its degree and with the encoder's depth, and the standard
+    deviation is exponential in it. A region's POI node is linked to each of its time slots.
+    """
+    sizes = jnp.sqrt(jnp.mean(clean**2, axis=1, keepdims=True) + 1e-12)
+    excess = jnp.maximum(sizes.max() / _LARGEST_SIZE, sizes.mean() / _LARGEST_MEAN_SIZE) - 1
+    strength = jax.lax.stop_gradient(jnp.clip(10 * excess, 0, 1))
+    return clean / jnp.maximum(sizes, 1) ** strength
 
 
 def drop_at_random(key: jax.Array, graph: Block, features: jax.Array) -> Augmentation:

@@ -1,6 +1,8 @@
 """Settings of a pretraining run. Each field is also a flag of `graphst pretrain`."""
 
 import dataclasses
+import re
+from collections.abc import Set
 from typing import Literal
 
 from graphst_jax.errors import InputError
@@ -12,6 +14,15 @@ MAX_BLOCK_NODES = 8192
 USUAL_BLOCKS = 4
 _USUAL_BLOCK_NODES, _USUAL_BLOCK_REGIONS = 640, 8
 _MIN_BLOCK_REGIONS = 4  # fewer leave a node next to no negatives
+
+SOURCES = ("trips", "pois", "attributes")
+EMPTY_HELP = (
+    "`keep` takes a region with no trips, POIs or attributes to have none. `fill` takes that for a "
+    "gap and fills it in; `fill:pois+attributes` does so for some sources only."
+)
+ATTACK_SETTINGS = frozenset(
+    {"attack_steps", "edge_budget", "edge_step", "feature_step", "feature_bound"}
+)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -37,9 +48,7 @@ class Config(Settings):
     features: Literal["all", "poi"] = setting(
         "all", "What a region's input is made from. Without POIs, `poi` means `all`."
     )
-    empty: Literal["fill", "keep"] = setting(
-        "fill", "Whether a region with no POIs, trips or attributes lacks data or truly has none."
-    )
+    empty: str = setting("keep", EMPTY_HELP)
     terms: Literal["default", "paper"] = setting("default", "The loss terms to start from.")
     encoder_share: float = setting(
         0.25,
@@ -81,6 +90,26 @@ class Config(Settings):
         high=4096,
     )
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not re.fullmatch(r"keep|fill|fill:.+", self.empty) or self.filled_sources - set(SOURCES):
+            raise InputError(
+                f"--empty must be keep, fill, or fill: with some of {'+'.join(SOURCES)}, "
+                f"not {self.empty!r}."
+            )
+
+    @property
+    def filled_sources(self) -> set[str]:
+        """The sources in which a region of zeros is a gap."""
+        mode, _, some = self.empty.partition(":")
+        return set(re.split("[+,]", some) if some else SOURCES) if mode == "fill" else set()
+
+    def departures(self, names: Set[str]) -> list[str]:
+        """Those of the settings `names` that were set, as opposed to being a preset's."""
+        return min(
+            ([n for n in self.changed(base) if n in names] for base in PRESETS.values()), key=len
+        )
+
     @classmethod
     def preset(cls, name: str, **overrides: object) -> "Config":
         """The named configuration, with `overrides` in place of its fields."""
@@ -105,7 +134,8 @@ class Config(Settings):
 
 PRESETS = {
     "default": Config(),
-    "paper": Config(
-        features="poi", empty="keep", terms="paper", encoder_share=1, mobility="undirected"
-    ),
+    "paper": Config(features="poi", terms="paper", encoder_share=1, mobility="undirected"),
 }
+
+FORMAT_1_DEFAULTS = {"empty": "fill"}
+"""The defaults that have changed since run folders of format 1 were written."""

@@ -13,12 +13,14 @@ from graphst_jax.city.data.alignment import aligned
 from graphst_jax.city.data.city import City
 from graphst_jax.city.features.basis import Basis, filled_in
 from graphst_jax.city.features.batches import attended_partners
+from graphst_jax.city.features.gaps import likely_gaps
 from graphst_jax.city.features.views import unify
 from graphst_jax.city.model import GraphST
 from graphst_jax.city.readout import Readout
 from graphst_jax.city.restorer import Regions
 from graphst_jax.city.results.embeddings import Embeddings
 from graphst_jax.errors import NonFiniteError
+from graphst_jax.training.devices import in_float32
 from graphst_jax.training.objective import Params
 
 EMBEDDING_PARTS = ("features", "encoder", "restorer")
@@ -47,12 +49,16 @@ class Model:
         model = cls(config, city, basis, params, Readout.fit(profile, encoded, config))
         return model, model._embeddings(city, model.readout(profile, encoded))
 
-    def embed(self, city: City | None = None) -> Embeddings:
+    @in_float32
+    def embed(self, city: City | None = None, *, empty: str | None = None) -> Embeddings:
         """The model's regions under new data, on the same axes; by default under its own.
 
         Regions, POI categories and attributes are matched by name. A source that `city` lacks
-        altogether is taken from the model's city.
+        altogether is taken from the model's city. `empty` is as in `Config`, and by default as in
+        training.
         """
+        if empty not in (None, self.config.empty):
+            return dataclasses.replace(self, config=self.config.replace(empty=empty)).embed(city)
         city = self.city if city is None else aligned(city, self.city)
         return self._embeddings(city, self.apply(self.arrays(city)))
 
@@ -69,7 +75,8 @@ class Model:
             source: tuple(city.ids[region] for region in np.flatnonzero(mask))
             for source, mask in filled_in(city, self.config).items()
         }
-        return Embeddings(city.ids, _finite([values])[0].astype(np.float32), filled, city.notes)
+        notes = (*city.notes, *likely_gaps(city, self.config))
+        return Embeddings(city.ids, _finite([values])[0].astype(np.float32), filled, notes)
 
 
 @functools.partial(jax.jit, static_argnames="config")

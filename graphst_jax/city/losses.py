@@ -16,6 +16,8 @@ from graphst_jax.city.record import Record
 from graphst_jax.errors import InputError
 from graphst_jax.training.objective import Changes, Objective, Term, amend
 
+_PAPER_WIDTH = 96
+
 
 def contrast(record: Record) -> jax.Array:
     """Eq. 4: a node should be recognisable across two augmentations."""
@@ -86,6 +88,7 @@ def reconstruction(record: Record) -> jax.Array:
 
     mean, log_std = posterior.mean, posterior.log_std
     divergence = jnp.sum(mean**2 + jnp.exp(2 * log_std) - 1 - 2 * log_std, axis=1) / 2
+    divergence /= max(1, mean.shape[1] / _PAPER_WIDTH)  # a sum, which would grow with the width
 
     losses = record.contrast(record.sampled, record.resampled)
     reward = infomin_reward(losses, record.config.reward_floor)

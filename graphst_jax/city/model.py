@@ -1,7 +1,8 @@
 """GraphST as pure functions of weights, blocks and keys."""
 
 import dataclasses
-from typing import NamedTuple
+import functools
+from typing import Any, NamedTuple
 
 import chex
 import jax
@@ -9,17 +10,18 @@ import jax.numpy as jnp
 import jraph
 from flax import struct
 
-from graphst_jax.city.attack import attack, flip
-from graphst_jax.city.augmenter import Augmenter, VariationalAugmenter
+from graphst_jax.city.attack import Perturbation, attack, flip
+from graphst_jax.city.augmenter import Augmentation, Augmenter, VariationalAugmenter
 from graphst_jax.city.config import Config
 from graphst_jax.city.contrast import Contrast, info_nce
-from graphst_jax.city.losses import TERMS
+from graphst_jax.city.losses import objective_of
 from graphst_jax.city.networks import MLP, Encoder, RegionFeatures
-from graphst_jax.city.record import Record
+from graphst_jax.city.record import Lazy, Record
 from graphst_jax.city.restorer import Regions, Restorer
 from graphst_jax.graphs.blocks import Block
 from graphst_jax.graphs.propagation import Propagate, dense_propagation, sparse_propagation
 from graphst_jax.training.objective import (
+    Changes,
     Objective,
     Params,
     apply_part,
@@ -64,12 +66,19 @@ class BlockKeys(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class GraphST:
-    """The method's parts. It holds no arrays; its weights are passed to each function."""
+    """The method's parts. It holds no arrays; its weights are passed to each function.
+
+    `changes` amend the configured terms, as `losses` does in `pretrain`.
+    """
 
     config: Config
-    objective: Objective = dataclasses.field(default_factory=lambda: TERMS)
+    changes: Changes | None = None
     augmenter: Augmenter = dataclasses.field(default_factory=VariationalAugmenter)
     contrast: Contrast = info_nce
+
+    @functools.cached_property
+    def objective(self) -> Objective:
+        return objective_of(self.config, self.changes)
 
     @property
     def _features(self) -> RegionFeatures:
@@ -111,42 +120,66 @@ class GraphST:
             anchors, others = (apply_part(self._head, params["head"], x) for x in (anchors, others))
             return self.contrast(anchors, others, negatives, self.config.temperature)
 
+        def augmented(key: jax.Array) -> Augmentation:
+            return apply_part(self.augmenter, params["augmenter"], key, graph, clean)
+
+        def perturb() -> Perturbation:
+            frozen, anchors = jax.lax.stop_gradient((params, sampled()))
+
+            def attacked_loss(propagate: Propagate, features: jax.Array) -> jax.Array:
+                attacked = apply_part(self._encoder, frozen["encoder"], propagate, features)
+                return contrast(frozen, anchors, attacked).mean()
+
+            return attack(attacked_loss, keys.rounding, graph, features, self.config)
+
+        def rehearse() -> Any:
+            if "restorer" not in params:
+                return None
+            weights, hiding = {"params": params["restorer"]}, jax.random.fold_in(keys.terms, 0)
+            return Restorer().apply(weights, block.regions, hiding, method="rehearse")
+
         features = apply_part(self._features, params["features"], block.neighbourhoods)
         features = features[block.node_region]
         clean = encode(graph, features)
-        first = apply_part(self.augmenter, params["augmenter"], keys.sampled, graph, clean)
-        second = apply_part(self.augmenter, params["augmenter"], keys.resampled, graph, clean)
-        sampled = encode(first.graph, first.features)
-
-        frozen, anchors = jax.lax.stop_gradient((params, sampled))
-
-        def attacked_loss(propagate: Propagate, features: jax.Array) -> jax.Array:
-            attacked = apply_part(self._encoder, frozen["encoder"], propagate, features)
-            return contrast(frozen, anchors, attacked).mean()
-
-        perturbation = attack(attacked_loss, keys.rounding, graph, features, self.config)
-        restoration = None
-        if "restorer" in params:
-            weights, hiding = {"params": params["restorer"]}, jax.random.fold_in(keys.terms, 0)
-            restoration = Restorer().apply(weights, block.regions, hiding, method="rehearse")
+        first, second = (
+            Lazy(lambda: augmented(keys.sampled)),
+            Lazy(lambda: augmented(keys.resampled)),
+        )
+        sampled, perturbation = Lazy(lambda: encode(*first()[:2])), Lazy(perturb)
+        on_demand: dict[str, Any] = {
+            "sampled": sampled,
+            "resampled": Lazy(lambda: encode(*second()[:2])),
+            "attacked": Lazy(
+                lambda: encode(flip(graph, perturbation().flips), features + perturbation().shift)
+            ),
+            "augmentations": Lazy(lambda: (first(), second())),
+            "perturbation": perturbation,
+            "restoration": Lazy(rehearse),
+        }
         return Record(
             key=keys.terms,
             config=self.config,
             graph=graph,
             features=features,
             clean=clean,
-            sampled=sampled,
-            resampled=encode(second.graph, second.features),
-            attacked=encode(flip(graph, perturbation.flips), features + perturbation.shift),
-            augmentations=(first, second),
-            perturbation=perturbation,
-            restoration=restoration,  # type: ignore[arg-type]
             node_region=block.node_region,
             node_view=block.node_view,
             has_view=block.has_view,
             negatives=negatives,
             contrast=lambda anchors, others: contrast(params, anchors, others),
+            **on_demand,
         )
+
+    def attacks(self, params: Params, block: CityBlock) -> bool:
+        """Whether any term reads what the attack computes."""
+        records = []
+
+        def evaluate(params: Params, block: CityBlock) -> None:
+            records.append(self.record(params, block, jax.random.key(0)))
+            evaluate_terms(self.objective, params["terms"], records[0])
+
+        jax.eval_shape(evaluate, params, block)
+        return records[0].was_read("perturbation")
 
     def losses(self, params: Params, block: CityBlock, key: jax.Array) -> dict[str, jax.Array]:
         """Each term's value on one block."""

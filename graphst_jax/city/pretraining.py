@@ -8,7 +8,7 @@ import jax
 import numpy as np
 import optax
 
-from graphst_jax.city.config import LEARNING_RATE, Config
+from graphst_jax.city.config import ATTACK_SETTINGS, LEARNING_RATE, Config
 from graphst_jax.city.data.city import City
 from graphst_jax.city.features.basis import Basis
 from graphst_jax.city.features.batches import Patches
@@ -54,6 +54,14 @@ class Pretraining:
     @property
     def summary(self) -> str:
         return self.data.summary
+
+    @property
+    def unread_settings(self) -> frozenset[str]:
+        """Those that have no effect on this run, beyond what its learner declares."""
+        if not self.model.config.departures(ATTACK_SETTINGS):
+            return frozenset()
+        block = jax.eval_shape(Patches.draw, self.data, self.key)
+        return frozenset() if self.model.attacks(self.start.params, block) else ATTACK_SETTINGS
 
     def finish(self, params: Params) -> tuple[Model, Embeddings]:
         arrays = (self.data.cutter.graph, self.data.regions, self.data.neighbours)

@@ -2,14 +2,36 @@
 
 import dataclasses
 from collections.abc import Callable
+from typing import Any, Generic, TypeVar
 
 import jax
+from jax.extend.core import get_opaque_trace_state
 
 from graphst_jax.city.attack import Perturbation
 from graphst_jax.city.augmenter import Augmentation
 from graphst_jax.city.config import Config
 from graphst_jax.city.restorer import Restoration
 from graphst_jax.graphs.blocks import Block
+
+Value = TypeVar("Value")
+
+
+class Lazy(Generic[Value]):
+    """A value that is traced when it is first asked for."""
+
+    def __init__(self, compute: Callable[[], Value]) -> None:
+        self._compute, self._trace = compute, get_opaque_trace_state()
+        self._kept: list[Value] = []
+        self.was_read = False
+
+    def __call__(self) -> Value:
+        self.was_read = True
+        if not self._kept:
+            # What is traced inside a term's own `vmap` or `cond` must not outlive that.
+            if get_opaque_trace_state() != self._trace:
+                return self._compute()
+            self._kept.append(self._compute())
+        return self._kept[0]
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -51,3 +73,11 @@ class Record:
     has_view: jax.Array
     negatives: jax.Array
     contrast: Callable[[jax.Array, jax.Array], jax.Array]
+
+    def __getattribute__(self, name: str) -> Any:
+        value = object.__getattribute__(self, name)
+        return value() if isinstance(value, Lazy) else value
+
+    def was_read(self, name: str) -> bool:
+        """Whether a term has read the field `name`, or one that is computed from it."""
+        return getattr(vars(self)[name], "was_read", True)

@@ -13,9 +13,11 @@ import jax
 
 from graphst_jax.city.config import Config
 from graphst_jax.city.data.city import City
-from graphst_jax.city.pretrain import Job, Pretrained
+from graphst_jax.city.learners import Swaps
+from graphst_jax.city.pretrain import Job, Pretrained, as_in_folder, refuse_unread
 from graphst_jax.city.pretraining import Pretraining, same_shaped, trainer_of
 from graphst_jax.errors import InputError
+from graphst_jax.training.devices import in_float32
 from graphst_jax.training.loop import Metrics
 from graphst_jax.training.objective import Changes
 from graphst_jax.training.step import State, Trainer
@@ -29,6 +31,7 @@ _TRACED = (
 )
 
 
+@in_float32
 def sweep(
     city: City,
     vary: Mapping[str, Iterable[Any]],
@@ -53,13 +56,17 @@ def sweep(
     for combination in combinations:
         own = base.replace(**dict(combination))
         name = ",".join(f"{key}={getattr(own, key)}" for key in vary)
-        jobs[name] = Job.plan(city, own, losses, out=None if out is None else Path(out, name))
+        folder = None if out is None else Path(out, name)
+        jobs[name] = Job.plan(
+            city, as_in_folder(own, folder, [*settings, *vary]), Swaps(losses), folder
+        )
+    refuse_unread(list(jobs.values()))
 
     order, alike = list(jobs), collections.defaultdict(list)
     for name, job in jobs.items():
-        if job.model.config.method == "graphst" and not (job.folder and job.folder.has_checkpoint):
+        if job.config.method == "graphst" and not (job.folder and job.folder.has_checkpoint):
             apart = {key: getattr(base, key) for key in (*_TRACED, "seed", "encoder_share")}
-            alike[job.model.config.replace(**apart)].append(name)
+            alike[job.config.replace(**apart)].append(name)
     results = {}
     for names in alike.values():
         for first in range(0, len(names), _AT_ONCE):

@@ -1,6 +1,7 @@
 """What every command shares: its own absl flags, messages on standard error, plain failures."""
 
 import dataclasses
+import io
 import logging
 import sys
 from collections.abc import Callable, Sequence
@@ -8,11 +9,11 @@ from typing import Any, NamedTuple
 
 from absl import flags
 
+from graphst_jax.cli.interrupts import clean_interrupts
 from graphst_jax.errors import GraphSTError, InputError
 from graphst_jax.settings import Settings, choices_of, type_of
 from graphst_jax.training.caching import cache_compilations
 
-_INTERRUPTED = 130
 _DEFINERS: dict[type, Callable[..., Any]] = {
     int: flags.DEFINE_integer,
     float: flags.DEFINE_float,
@@ -31,6 +32,8 @@ class Command(NamedTuple):
 def run(command: Command, arguments: Sequence[str] | None = None) -> None:
     """Runs a command on `arguments`, or the process's. A user's mistake has no traceback."""
     arguments = sys.argv[1:] if arguments is None else arguments
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe on Windows may lack τ and ²
+        sys.stdout.reconfigure(errors="backslashreplace")
     values = flags.FlagValues()
     command.define(values)
     if {"--help", "-h", "--helpfull"} & set(arguments):
@@ -46,15 +49,16 @@ def run(command: Command, arguments: Sequence[str] | None = None) -> None:
                 f"Unexpected argument {stray[0]!r}. Flags look like --name=VALUE; "
                 "put a pattern such as --trips='*.csv' in quotes."
             )
+        _refuse_repeats(values)
         cache_compilations()
-        command.main(values)
+        with clean_interrupts():
+            command.main(values)
     except flags.Error as error:
         sys.exit(f"Error: {error}. See --help.")
-    except (GraphSTError, OSError) as error:
+    except GraphSTError as error:
+        sys.exit(f"Error: {error.with_flags}")
+    except OSError as error:
         sys.exit(f"Error: {error}")
-    except KeyboardInterrupt:
-        print("Interrupted. The same command resumes.", file=sys.stderr)
-        sys.exit(_INTERRUPTED)
     finally:
         logger.removeHandler(handler)
 
@@ -94,6 +98,12 @@ def required(values: flags.FlagValues, name: str) -> str:
 def refuse_unused(names: set[str], source: str) -> None:
     if names:
         raise InputError(f"--{min(names)} does not apply to {source}; leave it out.")
+
+
+def _refuse_repeats(values: flags.FlagValues) -> None:
+    for flag in (values[name] for name in values):
+        if flag.present > 1 and not isinstance(flag, flags.MultiFlag):
+            raise InputError(f"--{flag.name} is given more than once, but takes one value.")
 
 
 def _flag_help(values: flags.FlagValues) -> str:

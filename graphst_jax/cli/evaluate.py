@@ -1,11 +1,13 @@
 """`graphst evaluate`."""
 
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from absl import flags
 
 import graphst_jax
+from graphst_jax.city.readers.options import PointOptions
 from graphst_jax.cli.command import (
     Command,
     define_settings,
@@ -16,7 +18,8 @@ from graphst_jax.cli.command import (
 from graphst_jax.cli.inputs import define_inputs, read_inputs, say
 from graphst_jax.errors import InputError
 from graphst_jax.evaluation.config import EvaluationConfig, ForecastConfig
-from graphst_jax.tables.options import PointOptions, SeriesOptions
+from graphst_jax.recovery.readers.options import SeriesOptions
+from graphst_jax.tables.options import TableOptions
 
 if TYPE_CHECKING:
     from graphst_jax import City, Evaluation
@@ -61,6 +64,8 @@ def main(values: flags.FlagValues) -> None:
     save = values.save and Path(values.save).expanduser()
     if save and save.exists():
         raise InputError(f"--save: {save} exists. Name a new file.")
+    if save and not os.access(save.parent, os.W_OK):
+        raise InputError(f"--save: there is no folder {save.parent} to write in. Create it first.")
     if sum(values[name].present for name in ("labels", "points", "series")) > 1:
         raise InputError("Give one of --labels, --points and --series.")
     task = values.task or ("traffic" if values["series"].present else "labels")
@@ -78,7 +83,7 @@ def _probe(values: flags.FlagValues, embeddings: str, task: str) -> "Evaluation"
     refuse_unused(unused | ({"series"} if values["series"].present else set()), f"--task={task}")
     labels = values.labels
     if values.points is not None:
-        ids = read_embeddings(embeddings, values.encoding).ids
+        ids = read_embeddings(embeddings, TableOptions(**given_settings(TableOptions, values))).ids
         options = given_settings(PointOptions, values)
         labels, notes = graphst_jax.count_points(
             values.points, ids, regions=values.regions, **options
@@ -93,7 +98,7 @@ def _probe(values: flags.FlagValues, embeddings: str, task: str) -> "Evaluation"
         labels,
         city=_city(values, embeddings, placed=values.city or values.split == "spatial"),
         benchmark=values.city,
-        encoding=values.encoding,
+        **given_settings(TableOptions, values),
         **given_settings(EvaluationConfig, values),
     )
     if task == "prices":

@@ -2,6 +2,7 @@
 
 import dataclasses
 import logging
+import socket
 
 from absl import flags
 
@@ -30,6 +31,8 @@ def join_hosts(values: flags.FlagValues) -> None:
     import jax
 
     hosts = _Hosts(**given)
+    # That service swallows SIGTERM, and a run needs no warning: it resumes from its checkpoints.
+    jax.config.update("jax_enable_preemption_service", False)
     if hosts.coordinator == "auto" and len(given) == 1:
         try:
             jax.distributed.initialize()
@@ -41,7 +44,7 @@ def join_hosts(values: flags.FlagValues) -> None:
             hosts.processes,
             hosts.process,
             cluster_detection_method="deactivate",
-            coordinator_bind_address=hosts.coordinator,  # JAX's default is every interface
+            coordinator_bind_address=bind_address(given["coordinator"]),
         )
     else:
         raise InputError(
@@ -50,3 +53,18 @@ def join_hosts(values: flags.FlagValues) -> None:
         )
     if jax.process_index():
         logging.getLogger("graphst_jax").setLevel(logging.WARNING)
+
+
+def bind_address(coordinator: str) -> str:
+    """Where process 0 listens: on the address given, and not on every interface as JAX would.
+
+    Debian points a host's own name at 127.0.1.1, where no other host can reach it. Only then is
+    every interface used.
+    """
+    host, _, port = coordinator.rpartition(":")
+    try:
+        address = socket.gethostbyname(host)
+    except OSError:
+        return coordinator
+    means_loopback = host in (address, "localhost")
+    return f"[::]:{port}" if address.startswith("127.") and not means_loopback else coordinator

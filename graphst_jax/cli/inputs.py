@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 from absl import flags
 
 import graphst_jax
+from graphst_jax.city.readers.options import ReadOptions
 from graphst_jax.cli.command import define_settings, given_settings, refuse_unused, required
 from graphst_jax.errors import InputError
-from graphst_jax.tables.options import ReadOptions
 
 if TYPE_CHECKING:
     from graphst_jax import City
@@ -21,6 +21,7 @@ def define_inputs(values: flags.FlagValues) -> None:
         "regions": "Polygons: GeoJSON, Shapefile, GeoPackage, GeoParquet or a table with WKT.",
         "city": "A folder with mob-adj.npy, poi_dist.npy and perhaps landUse_dist.npy.",
         "attributes": "A table with a region's id and further columns, such as land use.",
+        "stations": "A table with a station's id and position, for trips that name stations.",
     }.items():
         flags.DEFINE_string(name, None, doc, flag_values=values)
     for name, doc in {
@@ -34,13 +35,13 @@ def define_inputs(values: flags.FlagValues) -> None:
 def read_inputs(values: flags.FlagValues, **defaults: Any) -> "City | None":
     """The city that the flags name, if any. `defaults` are options for a user's own files."""
     options = given_settings(ReadOptions, values)
-    names = ("regions", "pois", "trips", "attributes")
+    names = ("regions", "pois", "trips", "attributes", "stations")
     files = {name: values[name].value for name in names if values[name].present}
     if values.city is not None:
         if extra := files.keys() - {"regions"}:
             raise InputError(f"--city holds its own POIs and trips; leave out --{min(extra)}.")
         refuse_unused(
-            options.keys() - {"slots", "region_id", "encoding", "crs", "header"}, "--city"
+            options.keys() - {"slots", "region_id", "encoding", "crs", "header", "layer"}, "--city"
         )
         return graphst_jax.read_benchmark(required(values, "city"), **files, **options)
     return graphst_jax.read_city(**files, **defaults | options) if files else None

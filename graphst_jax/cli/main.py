@@ -3,7 +3,7 @@
 import importlib
 import sys
 
-from graphst_jax.cli.command import run
+from graphst_jax.cli.interrupts import clean_interrupts
 
 COMMANDS = {
     "pretrain": "Learn one vector per region from polygons, POIs and trips.",
@@ -29,6 +29,9 @@ def main() -> None:
     if name in ("--help", "-h", "help"):
         print(USAGE)
     elif name in COMMANDS:
-        run(importlib.import_module(f"graphst_jax.cli.{name}").COMMAND, arguments)
+        with clean_interrupts():
+            from graphst_jax.cli.command import run
+
+            run(importlib.import_module(f"graphst_jax.cli.{name}").COMMAND, arguments)
     else:
         sys.exit(f"Error: there is no command {name!r}.\n\n{USAGE}")

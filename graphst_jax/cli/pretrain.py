@@ -7,6 +7,7 @@ from absl import flags
 
 import graphst_jax
 from graphst_jax.city.config import DEFAULT_SLOTS, PRESETS, Config
+from graphst_jax.city.readers.options import ReadOptions
 from graphst_jax.cli.command import (
     Command,
     define_losses,
@@ -17,7 +18,6 @@ from graphst_jax.cli.command import (
 )
 from graphst_jax.cli.hosts import define_hosts, join_hosts
 from graphst_jax.cli.inputs import define_inputs, read_inputs, say
-from graphst_jax.tables.options import ReadOptions
 
 if TYPE_CHECKING:
     from graphst_jax import City
@@ -63,7 +63,8 @@ def main(values: flags.FlagValues) -> None:
     join_hosts(values)
     config, losses, read = configuration(values), parse_losses(values.loss or []), city(values)
     say(read.notes)
-    result = graphst_jax.pretrain(read, config, losses=losses, out=out, progress=True)
+    given = given_settings(Config, values)
+    result = graphst_jax.pretrain(read, config, losses=losses, out=out, progress=True, **given)
     if is_first_host():
         print(
             f"Embedded {read.regions:,} regions in {result.embeddings.shape[1]} dimensions. Wrote:"

@@ -15,7 +15,8 @@ from graphst_jax.cli.command import (
     required,
 )
 from graphst_jax.recovery.config import RecoveryConfig, SimulationConfig
-from graphst_jax.tables.options import SeriesOptions
+from graphst_jax.recovery.readers.options import SeriesOptions
+from graphst_jax.tables.options import TableOptions
 
 USAGE = """Learn the graph behind a set of series.
 
@@ -50,7 +51,12 @@ def main(values: flags.FlagValues) -> None:
     source = _read(values) if values["series"].present else _simulate(values)
     ids = getattr(source, "series", source).ids
     graphs: dict[str, Any] = {
-        name: read_edges(required(values, name), ids, name, values.encoding)
+        name: read_edges(
+            required(values, name),
+            ids,
+            name,
+            TableOptions(encoding=values.encoding, layer=values.layer),
+        )
         for name in ("truth", "prior")
         if values[name].present
     }
@@ -69,12 +75,16 @@ def _read(values: flags.FlagValues) -> Any:
 
 
 def _simulate(values: flags.FlagValues) -> Any:
-    unused = given_settings(SeriesOptions, values).keys() - {"encoding"}
+    unused = set(given_settings(SeriesOptions, values))
+    if values["network"].present:
+        unused -= set(given_settings(TableOptions, values))
     refuse_unused(unused | ({"truth"} if values["truth"].present else set()), "a simulated metro")
     network = None
     if values["network"].present or values["stations"].present:
         network = graphst_jax.read_network(
-            required(values, "network"), stations=values.stations, encoding=values.encoding
+            required(values, "network"),
+            stations=values.stations,
+            **given_settings(TableOptions, values),
         )
     settings = given_settings(SimulationConfig, values)
     return graphst_jax.simulate_metro(network, seed=values.seed, **settings)

@@ -23,13 +23,13 @@ def define(values: flags.FlagValues) -> None:
 
 def main(values: flags.FlagValues) -> None:
     from graphst_jax.city.results.embedding_files import read_embeddings
-    from graphst_jax.runs.csv_files import as_text
+    from graphst_jax.names import for_spreadsheet
 
     found = read_embeddings(required(values, "embeddings"))
     if not found.ids:
         raise InputError(f"--embeddings: {values.embeddings} has no ids. Give a table with some.")
     nearest = found.similar(required(values, "region"), values.top)
-    rows = [(as_text(id), f"{cosine:.4f}") for id, cosine in nearest]
+    rows = [(for_spreadsheet(id), f"{cosine:.4f}") for id, cosine in nearest]
     csv.writer(sys.stdout, lineterminator="\n").writerows([("id", "similarity"), *rows])
 
 

@@ -9,7 +9,7 @@ from absl import flags
 import graphst_jax
 from graphst_jax.city.config import Config
 from graphst_jax.cli import pretrain
-from graphst_jax.cli.command import Command, required
+from graphst_jax.cli.command import Command, given_settings, refuse_unused, required
 from graphst_jax.cli.inputs import say
 from graphst_jax.errors import InputError
 from graphst_jax.settings import type_of
@@ -34,7 +34,9 @@ def main(values: flags.FlagValues) -> None:
     config, losses = pretrain.configuration(values), parse_losses(values.loss or [])
     city = pretrain.city(values)
     say(city.notes)
-    results = graphst_jax.sweep(city, vary, config, losses=losses, out=out, progress=True)
+    given = given_settings(Config, values)
+    refuse_unused(given.keys() & vary.keys(), "a sweep that varies it")
+    results = graphst_jax.sweep(city, vary, config, losses=losses, out=out, progress=True, **given)
     print("Wrote:", *(f"  {out / name}" for name in results), sep="\n")
 
 

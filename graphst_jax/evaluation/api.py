@@ -15,8 +15,10 @@ from graphst_jax.evaluation.compared import compared
 from graphst_jax.evaluation.config import EvaluationConfig
 from graphst_jax.evaluation.protocol import Protocol
 from graphst_jax.evaluation.scoring import Evaluation, score_tasks
-from graphst_jax.tables.arrays import open_array
-from graphst_jax.tables.paths import existing_file, is_path
+from graphst_jax.tables.files.arrays import open_array
+from graphst_jax.tables.files.opening import Tables
+from graphst_jax.tables.files.paths import existing_file, is_path
+from graphst_jax.tables.options import TableOptions
 
 Tasks = dict[str, np.ndarray]
 
@@ -27,7 +29,6 @@ def evaluate(
     *,
     city: City | None = None,
     benchmark: str | os.PathLike[str] | None = None,
-    encoding: str = "utf-8",
     **settings: Any,
 ) -> Evaluation:
     """Scores `embeddings` on each label: ridge and lasso for numbers, k-means for classes.
@@ -40,15 +41,17 @@ def evaluate(
         city: The inputs, for the controls and for spatial folds. By default those of the run
             that made the embeddings, or of `benchmark`.
         benchmark: A folder in HAFusion's layout. Without `labels`, its own are used.
-        encoding: That of CSV files.
-        **settings: Fields of `EvaluationConfig`.
+        **settings: Fields of `EvaluationConfig`, and of `TableOptions` such as `encoding`.
     """
-    config = EvaluationConfig().replace(**settings)
+    options = TableOptions.among(settings)
+    config = EvaluationConfig().replace(
+        **{k: v for k, v in settings.items() if k not in vars(options)}
+    )
     folder = None if benchmark is None else Path(benchmark).expanduser()
-    ids, features, city, rows, notes = compared(embeddings, city, folder, encoding, config.seed)
+    ids, features, city, rows, notes = compared(embeddings, city, folder, options, config.seed)
     protocol = Protocol(config.folds or 10, config.split.replace("auto", "random"), config.seed)
     if labels is not None:
-        tasks = _scorable(_tasks(labels, ids, config, encoding, notes), notes)
+        tasks = _scorable(_tasks(labels, ids, config, options, notes), notes)
     elif folder is not None:
         if not (tasks := benchmark_labels(folder, len(rows))):
             raise InputError(f"{folder} has none of {', '.join(TASKS.values())}; give --labels.")
@@ -65,21 +68,26 @@ def evaluate(
 
 
 def _tasks(
-    labels: Any, ids: tuple[str, ...], config: EvaluationConfig, encoding: str, notes: list[str]
+    labels: Any,
+    ids: tuple[str, ...],
+    config: EvaluationConfig,
+    options: TableOptions,
+    notes: list[str],
 ) -> Tasks:
     classes = [name.strip() for name in (config.classes or "").split(",") if name.strip()]
     if is_path(labels) and Path(labels).suffix.lower() == ".npy":
         labels = {Path(labels).stem: open_array(existing_file(labels, "labels"))}
     if is_path(labels) or hasattr(labels, "axes"):
-        found, said = read_columns(
-            labels, ids, "labels", id_column=config.label_id, classes=classes, encoding=encoding
-        )
-        notes += said
-        return found
+        with Tables(options) as tables:
+            found = read_columns(
+                tables, labels, ids, "labels", id_column=config.label_id, classes=classes
+            )
+        notes += tables.notes
+        return found.values
     tasks: Tasks = {}
     for name, given in (labels if isinstance(labels, Mapping) else {"label": labels}).items():
         if hasattr(given, "axes"):  # a pandas series knows its own ids
-            tasks |= _tasks(given.rename(name), ids, config, encoding, notes)
+            tasks |= _tasks(given.rename(name), ids, config, options, notes)
             continue
         values = np.squeeze(given)
         if values.shape != (len(ids),):

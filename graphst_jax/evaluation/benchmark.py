@@ -7,7 +7,7 @@ import numpy as np
 from graphst_jax.errors import InputError
 from graphst_jax.evaluation.probes import regression
 from graphst_jax.evaluation.protocol import Protocol
-from graphst_jax.tables.arrays import open_array
+from graphst_jax.tables.files.arrays import open_array
 
 TASKS = {
     "crime": "crime_counts.npy",

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from graphst_jax.city.data.city import City
-from graphst_jax.city.readers.city_files import read_benchmark
+from graphst_jax.city.readers.benchmark import read_benchmark
 from graphst_jax.city.results.embedding_files import read_embeddings
 from graphst_jax.city.results.embeddings import Embeddings
 from graphst_jax.city.results.model_files import MODEL_FILE, load_model
@@ -14,7 +14,8 @@ from graphst_jax.errors import InputError
 from graphst_jax.evaluation.controls import controls, random_vectors
 from graphst_jax.names import listed, rows_of
 from graphst_jax.runs.fingerprint import fingerprint
-from graphst_jax.tables.paths import is_path
+from graphst_jax.tables.files.paths import is_path
+from graphst_jax.tables.options import TableOptions
 
 
 class Compared(NamedTuple):
@@ -28,9 +29,9 @@ class Compared(NamedTuple):
 
 
 def compared(
-    embeddings: Any, city: City | None, benchmark: Path | None, encoding: str, seed: int
+    embeddings: Any, city: City | None, benchmark: Path | None, options: TableOptions, seed: int
 ) -> Compared:
-    found, notes = read_embeddings(embeddings, encoding), list[str]()
+    found, notes = read_embeddings(embeddings, options), list[str]()
     city = city or _trained_on(embeddings, found, benchmark)
     rows = _rows_in(city, found, notes, benchmark=benchmark is not None)
     features = {"embeddings": found.embeddings}

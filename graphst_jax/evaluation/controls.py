@@ -5,6 +5,7 @@ from sklearn.preprocessing import scale
 
 from graphst_jax.city.data.city import City
 from graphst_jax.city.features import sources
+from graphst_jax.city.features.gaps import AttributeGaps
 from graphst_jax.city.features.scaling import centre_and_scale
 from graphst_jax.city.readout import MEAN_SQUARE_LENGTH
 
@@ -26,7 +27,7 @@ def random_vectors(regions: int, seed: int) -> np.ndarray:
 
 def totals(city: City) -> np.ndarray:
     """Standardised trips out, trips in, POIs and attributes."""
-    found = [table.sum(axis=1) for table in (city.pois, city.attributes) if table is not None]
+    found = [table.sum(axis=1) for table in _tables(city)]
     return scale(
         np.column_stack(found + ([] if city.flows is None else [sources.trip_totals(city)]))
     )
@@ -37,13 +38,20 @@ def joined_counts(city: City) -> np.ndarray:
 
     Only the leading dimensions are kept, which in a city of up to 256 regions is all of them.
     """
-    tables = [table for table in (city.pois, city.attributes) if table is not None]
+    tables = _tables(city)
     blocks = [totals(city), *(scale(np.sign(t) * np.sqrt(np.abs(t))) for t in tables)]
     if city.flows is not None:
         roots = sources.origin_destination(city).sqrt()
         blocks += [roots, roots.T.tocsr()]
     parts: sources.Parts = [(block, 1.0) for block in blocks]
     return sources.Source.fit(parts, np.ones(city.regions, bool), _SKETCH)(parts)
+
+
+def _tables(city: City) -> list[np.ndarray]:
+    """The POIs and the attributes, as far as there are any."""
+    gaps = AttributeGaps.of(city.attributes)
+    attributes = None if gaps is None else gaps.filled(city.attributes)
+    return [table for table in (city.pois, attributes) if table is not None]
 
 
 def leading_axes(centred: np.ndarray) -> np.ndarray:

@@ -21,17 +21,21 @@ from graphst_jax.recovery.metro.article import OBJECTIVE, ArticleLearner, corrup
 from graphst_jax.recovery.metro.linear import LinearModel, StepPairs, node_means
 from graphst_jax.recovery.metro.markov import fit_markov
 from graphst_jax.recovery.metro.simulation import Metro
+from graphst_jax.recovery.readers.edge_tables import read_edges
+from graphst_jax.recovery.readers.series_files import read_series
 from graphst_jax.recovery.result import Recovered
 from graphst_jax.recovery.series import Series
 from graphst_jax.runs.atomic import write_text
 from graphst_jax.runs.fingerprint import describe_terms, fingerprint
 from graphst_jax.runs.folder import Identity, RunFolder
+from graphst_jax.training.devices import in_float32
 from graphst_jax.training.loop import Metrics, train
 from graphst_jax.training.objective import Changes, Objective, amend
 
 logger = logging.getLogger(__name__)
 
 
+@in_float32
 def recover(
     series: Any,
     config: RecoveryConfig | None = None,
@@ -67,8 +71,15 @@ def recover(
     truth, prior = _as_matrix(truth, series, "truth"), _as_matrix(prior, series, "prior")
     folder = None
     if out is not None:
-        folder = RunFolder(out, _identity(config, objective, series, metro, truth, prior))
-    notes = (series.summary, *series.notes, *series.problems())
+        folder = RunFolder(
+            out, functools.partial(_identity, config, objective, series, metro, truth, prior)
+        )
+    notes = (
+        *(metro.network.notes if metro else ()),
+        series.summary,
+        *series.notes,
+        *series.problems(),
+    )
     for note in notes:
         logger.info("%s", note)
 
@@ -149,28 +160,20 @@ def _refuse_unused(config: RecoveryConfig, *, prior: bool, losses: bool) -> None
     if unused:
         raise InputError(
             f"--{unused[0]} does not apply to --method={config.method}; "
-            "leave it out, or choose a method that uses it (see --help)."
+            "leave it out, or choose a method that uses it."
         )
     if config.corruption and not prior:
         raise InputError("--corruption rewires the starting graph; give one with --prior.")
 
 
 def _as_series(source: Any) -> Series:
-    if isinstance(source, Series):
-        return source
-    if _is_table(source):
-        from graphst_jax.recovery.readers.series_files import read_series  # arrays need no DuckDB
-
-        return read_series(source)
-    return Series.from_array(source)
+    return source if isinstance(source, Series) else read_series(source)
 
 
 def _as_matrix(source: Any, series: Series, flag: str) -> np.ndarray | None:
     if source is None:
         return None
     if _is_table(source):
-        from graphst_jax.recovery.readers.edge_tables import read_edges
-
         return read_edges(source, series.ids, flag)
     matrix = np.asarray(source.toarray() if hasattr(source, "toarray") else source)
     shape = (series.nodes, series.nodes)
@@ -190,6 +193,7 @@ def _identity(
     metro: Metro | None,
     truth: np.ndarray | None,
     prior: np.ndarray | None,
+    version: int,
 ) -> Identity:
     inputs: dict[str, Any] = {"ids": series.ids, "truth": truth, "prior": prior}
     settings = dataclasses.asdict(config)
@@ -201,5 +205,5 @@ def _identity(
     return {
         "settings": settings,
         "inputs": {name: fingerprint(value) for name, value in inputs.items()},
-        "losses": describe_terms(objective),
+        "losses": describe_terms(objective, version),
     }

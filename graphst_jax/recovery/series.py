@@ -25,6 +25,7 @@ class Series:
         starts: (steps,), true for a row that does not follow the one above it.
         phase: (steps,), equal for rows at the same point of a cycle, such as the time of day.
         notes: What the reader chose and dropped.
+        times: (steps,) seconds since 1970 on the local clock, if the rows have dates.
     """
 
     ids: tuple[str, ...]
@@ -32,6 +33,7 @@ class Series:
     starts: np.ndarray
     phase: np.ndarray
     notes: tuple[str, ...] = ()
+    times: np.ndarray | None = None
 
     def __post_init__(self) -> None:
         check_size(*self.values.shape)
@@ -121,8 +123,13 @@ class Series:
 
     def rows(self, start: int, stop: int | None) -> Self:
         rows = slice(start, stop)
+        times = None if self.times is None else self.times[rows]
         return dataclasses.replace(
-            self, values=self.values[rows], starts=self.starts[rows], phase=self.phase[rows]
+            self,
+            values=self.values[rows],
+            starts=self.starts[rows],
+            phase=self.phase[rows],
+            times=times,
         )
 
     def names(self, mask: np.ndarray) -> str:

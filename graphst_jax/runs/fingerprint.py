@@ -14,30 +14,36 @@ import jax
 import numpy as np
 from scipy import sparse
 
+from graphst_jax.runs.code import edits_of, syntax_of
+from graphst_jax.runs.folder import FORMAT_VERSION
 from graphst_jax.training.objective import Objective
 
 _LIBRARY = __name__.partition(".")[0]
 _INSTALLED = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
 
 
-def fingerprint(value: Any) -> str:
+def fingerprint(value: Any, version: int = FORMAT_VERSION) -> str:
     """A digest of arrays, containers and callables that is the same in every process.
 
-    A function counts with its source and with the helpers and constants it refers to. This
-    library's own functions count by name, so that a run outlives an upgrade.
+    A function counts with its code and with the helpers and constants it refers to. This
+    library's own functions count by name, unless a fork has edited them. A folder of format
+    `version` 1 holds digests of users' source as it was written, comments included.
     """
     digest = hashlib.sha256()
-    for piece in _pieces(value, set()):
+    for piece in _Walk(version).pieces(value):
         digest.update(hashlib.sha256(piece.encode() if isinstance(piece, str) else piece).digest())
     return digest.hexdigest()[:16]
 
 
-def describe(function: Any) -> dict[str, str]:
-    return {"function": name_of(function), "fingerprint": fingerprint(function)}
+def describe(function: Any, version: int) -> dict[str, str]:
+    return {"function": name_of(function), "fingerprint": fingerprint(function, version)}
 
 
-def describe_terms(objective: Objective) -> dict[str, dict[str, Any]]:
-    return {name: {"weight": t.weight, **describe(t.function)} for name, t in objective.items()}
+def describe_terms(objective: Objective, version: int) -> dict[str, dict[str, Any]]:
+    return {
+        name: {"weight": term.weight, **describe(term.function, version)}
+        for name, term in objective.items()
+    }
 
 
 def name_of(function: Any) -> str:
@@ -47,71 +53,76 @@ def name_of(function: Any) -> str:
     return f"{named.__module__}:{named.__qualname__}"
 
 
-def _pieces(value: Any, seen: set[int]) -> Iterator[str | bytes]:
-    if value is None or isinstance(value, str | bytes | int | float | complex | range):
-        yield repr(value)
-    elif hasattr(type(value), "__array__"):
-        is_key = isinstance(value, jax.Array) and jax.dtypes.issubdtype(
-            value.dtype, jax.dtypes.prng_key
-        )
-        array = np.asarray(jax.random.key_data(value) if is_key else value)
-        yield f"{array.dtype.str}{array.shape}"
-        yield from _pieces(array.tolist(), seen) if array.dtype == object else [array.tobytes()]
-    elif isinstance(value, set | frozenset):
-        yield from sorted(map(fingerprint, value))
-    else:
-        for part in _parts(value, seen):
-            yield from _pieces(part, seen)
+class _Walk:
+    """Takes a value apart, visiting each object once."""
 
+    def __init__(self, version: int) -> None:
+        self._version = version
+        self._code = _written_source if version == 1 else syntax_of
+        self._seen: set[int] = set()
 
-def _parts(value: Any, seen: set[int]) -> list[Any]:
-    if isinstance(value, list | tuple):
-        return [len(value), *value]
-    if isinstance(value, Mapping):
-        return list(value.items())
-    if sparse.issparse(value):
-        entries = sparse.coo_array(value, copy=True)
-        entries.sum_duplicates()
-        return [entries.shape, np.array(entries.coords, np.int64), entries.data]
-    if isinstance(value, functools.partial):
-        return [value.func, value.args, value.keywords]
-    if id(value) in seen:
-        return []
-    seen.add(id(value))
-    if isinstance(value, types.ModuleType):
-        return [] if _is_installed(value) else _source(value)
-    if isinstance(value, types.MethodType):
-        return [value.__func__, value.__self__]
-    if hasattr(value, "__wrapped__"):
-        return [value.__wrapped__]
-    if isinstance(value, types.FunctionType):
-        return _function_parts(value)
-    if isinstance(value, type):
-        methods = [
-            m for m in vars(value).values() if inspect.isfunction(m) and not _is_installed(m)
-        ]
-        return [value.__qualname__] if _is_installed(value) else [*_source(value), methods]
-    if dataclasses.is_dataclass(value):
-        # Flax gives every module these two fields.
-        names = [f.name for f in dataclasses.fields(value) if f.name not in ("parent", "name")]
-        return [type(value), {name: getattr(value, name) for name in names}]
-    own_state = not _is_installed(type(value)) or isinstance(value, types.SimpleNamespace)
-    return [type(value), getattr(value, "__dict__", None) if own_state else None]
+    def pieces(self, value: Any) -> Iterator[str | bytes]:
+        if value is None or isinstance(value, str | bytes | int | float | complex | range):
+            yield repr(value)
+        elif hasattr(type(value), "__array__"):
+            is_key = isinstance(value, jax.Array) and jax.dtypes.issubdtype(
+                value.dtype, jax.dtypes.prng_key
+            )
+            array = np.asarray(jax.random.key_data(value) if is_key else value)
+            yield f"{array.dtype.str}{array.shape}"
+            yield from self.pieces(array.tolist()) if array.dtype == object else [array.tobytes()]
+        elif isinstance(value, set | frozenset):
+            yield from sorted(fingerprint(member, self._version) for member in value)
+        else:
+            for part in self._parts(value):
+                yield from self.pieces(part)
 
+    def _parts(self, value: Any) -> list[Any]:
+        if isinstance(value, list | tuple):
+            return [len(value), *value]
+        if isinstance(value, Mapping):
+            return list(value.items())
+        if sparse.issparse(value):
+            entries = sparse.coo_array(value, copy=True)
+            entries.sum_duplicates()
+            return [entries.shape, np.array(entries.coords, np.int64), entries.data]
+        if isinstance(value, functools.partial):
+            return [value.func, value.args, value.keywords]
+        if id(value) in self._seen:
+            return []
+        self._seen.add(id(value))
+        if isinstance(value, types.ModuleType):
+            return [] if _is_installed(value) else self._code(value)
+        if isinstance(value, types.MethodType):
+            return [value.__func__, value.__self__]
+        if hasattr(value, "__wrapped__"):
+            return [value.__wrapped__]
+        if isinstance(value, types.FunctionType):
+            return self._function_parts(value)
+        if isinstance(value, type):
+            if _is_installed(value):
+                return [value.__qualname__, *edits_of(value)]
+            members = filter(inspect.isfunction, vars(value).values())
+            return [*self._code(value), [m for m in members if not _is_installed(m)]]
+        if dataclasses.is_dataclass(value):
+            # Flax gives every module these two fields.
+            names = [f.name for f in dataclasses.fields(value) if f.name not in ("parent", "name")]
+            return [type(value), {name: getattr(value, name) for name in names}]
+        own_state = not _is_installed(type(value)) or isinstance(value, types.SimpleNamespace)
+        return [type(value), getattr(value, "__dict__", None) if own_state else None]
 
-def _function_parts(function: types.FunctionType) -> list[Any]:
-    closure = [cell.cell_contents for cell in function.__closure__ or ()]
-    if function.__module__ and function.__module__.partition(".")[0] == _LIBRARY:
-        return [function.__qualname__, closure]
-    codes = list(_nested(function.__code__))
-    bytecode = [
-        (code.co_code, code.co_names, list(filter(_is_plain, code.co_consts))) for code in codes
-    ]
-    # Two lambdas on one line share their source, and a function typed at a prompt has none.
-    body = _source(function) if function.__name__ != "<lambda>" else []
-    names = [] if _is_installed(function) else sorted({n for code in codes for n in code.co_names})
-    referred = {name: function.__globals__[name] for name in names if name in function.__globals__}
-    return [body or bytecode, function.__defaults__, function.__kwdefaults__, closure, referred]
+    def _function_parts(self, function: types.FunctionType) -> list[Any]:
+        closure = [cell.cell_contents for cell in function.__closure__ or ()]
+        if function.__module__ and function.__module__.partition(".")[0] == _LIBRARY:
+            return [function.__qualname__, closure, *edits_of(function)]
+        codes = list(_nested(function.__code__))
+        bytecode = [(c.co_code, c.co_names, list(filter(_is_plain, c.co_consts))) for c in codes]
+        # Two lambdas on one line share their source, and a function typed at a prompt has none.
+        body = self._code(function) if function.__name__ != "<lambda>" else []
+        names = [] if _is_installed(function) else sorted({n for c in codes for n in c.co_names})
+        known = function.__globals__
+        referred = {name: known[name] for name in names if name in known}
+        return [body or bytecode, function.__defaults__, function.__kwdefaults__, closure, referred]
 
 
 def _nested(code: types.CodeType) -> Iterator[types.CodeType]:
@@ -125,7 +136,7 @@ def _is_plain(constant: Any) -> bool:
     return not isinstance(constant, types.CodeType)
 
 
-def _source(value: Any) -> list[str]:
+def _written_source(value: Any) -> list[str]:
     with contextlib.suppress(OSError, TypeError):
         return [inspect.getsource(value)]
     return []

@@ -6,7 +6,7 @@ import itertools
 import json
 import logging
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +18,7 @@ from graphst_jax.runs.checkpoints import latest_checkpoint, load_checkpoint, sav
 from graphst_jax.training.loop import Metrics
 from graphst_jax.training.step import State
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _LIBRARIES = ("graphst-jax", "jax", "jaxlib", "flax", "optax", "jraph", "numpy", "scipy")
 
 Identity = Mapping[str, Mapping[str, Any]]
@@ -30,10 +30,13 @@ logger = logging.getLogger(__name__)
 class RunFolder:
     """Records a run as it goes, and resumes it. Never writes into a folder that is not its own."""
 
-    def __init__(self, path: str | os.PathLike[str], identity: Identity) -> None:
-        """Checks that `path` is new, empty or this run's; writes nothing yet."""
+    def __init__(self, path: str | os.PathLike[str], identity: Callable[[int], Identity]) -> None:
+        """Checks that `path` is new, empty or this run's; writes nothing yet.
+
+        `identity` describes the run as a folder of the given format version would.
+        """
         self.path = Path(path).expanduser()
-        self._identity = json.loads(json.dumps(identity))
+        self._identity = lambda version: json.loads(json.dumps(identity(version)))
         self._config = self.path / "config.json"
         self._metrics = self.path / "metrics.jsonl"
         self._checkpoints = self.path / "checkpoints"
@@ -53,12 +56,16 @@ class RunFolder:
         try:
             self._check()
             if not self._config.exists():
-                config = {"format_version": FORMAT_VERSION, **self._identity}
+                config = {"format_version": FORMAT_VERSION, **self._identity(FORMAT_VERSION)}
                 config |= {"notes": notes, "versions": _versions()}
                 atomic.write_text(self._config, json.dumps(config, indent=2) + "\n")
             yield
         finally:
             lock.release()
+
+    @property
+    def is_begun(self) -> bool:
+        return self._config.exists()
 
     @property
     def has_checkpoint(self) -> bool:
@@ -100,21 +107,37 @@ class RunFolder:
             ) from None
         if version > FORMAT_VERSION:
             raise InputError(f"--out: a newer graphst-jax wrote {self.path}. Upgrade to open it.")
-        if differences := list(self._differences(saved)):
+        if differences := list(self._differences(saved, version)):
             raise InputError(
                 f"--out: {self.path} holds a run with other inputs or settings "
                 f"({'; '.join(differences)}). Choose a new --out, or repeat that run's command."
             )
 
-    def _differences(self, saved: Mapping[str, Any]) -> Iterator[str]:
-        for section, ours in self._identity.items():
+    def _differences(self, saved: Mapping[str, Any], version: int) -> Iterator[str]:
+        for section, ours in self._identity(version).items():
             theirs = saved.get(section, {})
             for name in theirs | ours:
-                if (there := theirs.get(name)) != (here := ours.get(name)):
+                if (there := _essence(theirs.get(name))) != (here := _essence(ours.get(name))):
                     values = (
                         f" is {there} there, {here} here" if section == "settings" else " differs"
                     )
                     yield f"{section}: {name}{values}"
+
+
+def saved_run(path: str | os.PathLike[str] | None) -> dict[str, Any]:
+    """The configuration of the run in `path`; empty if there is none."""
+    try:
+        saved = (
+            json.loads(Path(path or "", "config.json").expanduser().read_bytes()) if path else {}
+        )
+    except (OSError, ValueError):
+        return {}
+    return saved if isinstance(saved, dict) and "format_version" in saved else {}
+
+
+def _essence(entry: Any) -> Any:
+    """A function may move to another module. Its path is kept only for people to read."""
+    return {k: v for k, v in entry.items() if k != "function"} if isinstance(entry, dict) else entry
 
 
 def _versions() -> dict[str, str]:

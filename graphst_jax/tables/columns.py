@@ -1,52 +1,50 @@
 """What a column means, from the words in its name."""
 
+import functools
 import re
+import unicodedata
 from collections.abc import Sequence, Set
 
+from graphst_jax.tables import vocabulary
 from graphst_jax.tables.table import Table
 
-_SYNONYMS = {
-    "origin": "origin orig pickup pick pu start started starting begin from source src departure "
-    "depart o",
-    "destination": "destination dest dst dropoff drop do end ended ending stop finish to target "
-    "arrival arrive d",
-    "longitude": "longitude lon lng long x easting",
-    "latitude": "latitude lat y northing",
-    "geometry": "geometry geom wkt wkb shape polygon boundary point",
-    "date": "date day",
-    "time": "time datetime timestamp ts dt hour at",
-    "zone": "zone region area location loc tract district cell block taz ward zip zipcode geoid "
-    "neighborhood neighbourhood community station",
-    "id": "id code number numbe num no key",
-    "serial": "objectid fid gid oid index",
-    "name": "name label",
-    "category": "category categories cat fclass amenity",
-    "type": "type class kind facility tag offense offence",
-    "count": "count counts cnt n trips rides journeys flow flows volume weight pois",
-    "duration": "duration",
-    "price": "price prices",
-    # Words that say nothing about a column's role.
-    "": "trip ride journey poi venue place tpep lpep up off of the centroid coord coords "
-    "coordinate local utc main primary census taxi",
+_MEANING = {
+    word: meaning for meaning, words in vocabulary.MEANINGS.items() for word in words.split()
 }
-_MEANING = {word: meaning for meaning, words in _SYNONYMS.items() for word in words.split()}
 _LONG_WORD = "|".join(sorted((w for w in _MEANING if len(w) > 1), key=len, reverse=True))
 _RUN_TOGETHER = re.compile(f"({_LONG_WORD})((?:{_LONG_WORD})*)")
-_ROLES = frozenset(_SYNONYMS)
+_ROLES = frozenset(vocabulary.MEANINGS)
 
 
 def words(name: str) -> list[str]:
     """The lower-case words of a name, however joined: `PULocationID`, `pulocationid`."""
+    name = vocabulary.PUBLISHED_NAMES.get(name.lower(), name)
+    bare = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", name))
     found = []
-    for piece in re.findall(r"[^\W\d_]+|\d+", name):
+    for piece in re.findall(r"[^\W\d_]+|\d+", unicodedata.normalize("NFC", bare)):
         humps = re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[^A-Z]+", piece)
         found += _known_words(piece) or [w for h in humps for w in _known_words(h) or [h.lower()]]
     return found
 
 
+@functools.lru_cache(16384)
 def meanings(name: str) -> frozenset[str]:
     """The meanings of a name's words. A word with no known meaning stands for itself."""
-    return frozenset(_MEANING.get(word, word) for word in words(name)) - {""}
+    found = [_MEANING.get(word, word) for word in words(name) if word != "stop"]
+    if "stop" in words(name):  # a station in `from_stop`, but a trip's end in `stop_time`
+        found.append("zone" if {"origin", "destination"} & set(found) else "destination")
+    return frozenset(found) - {""}
+
+
+def has_word(name: str, choices: str) -> bool:
+    """Whether a name has one of the words in `choices`, a list of the vocabulary."""
+    return not set(words(name)).isdisjoint(choices.split())
+
+
+def numbers_rows(name: str) -> bool:
+    """Whether a column is called as row numbers are: `index`, `FID`, `Unnamed: 0` or nothing."""
+    found = meanings(name)
+    return not name or found == {"serial"} or "unnamed" in found or "__index_level" in name
 
 
 def find(
@@ -62,7 +60,8 @@ def find(
         if required <= found and found & _ROLES <= required | allowed:
             unknown[column] = len(found - _ROLES - allowed)
     fewest = 0 if strict else min(unknown.values(), default=0)
-    return [column for column, count in unknown.items() if count == fewest]
+    best = [column for column, count in unknown.items() if count == fewest]
+    return [c for c in best if not has_word(table.columns[c], vocabulary.LOOSE_ENDS)] or best
 
 
 def only(table: Table, columns: Sequence[int], what: str, flag: str) -> int | None:

@@ -1,79 +1,56 @@
-"""How to read users' tables. Each field is also a flag; none is needed for common layouts."""
+"""How to read any table. Each field is also a flag; none is needed for a plain file."""
 
+import codecs
 import dataclasses
+from collections.abc import Iterable
 from typing import Literal
 
-from graphst_jax.city.config import DEFAULT_SLOTS
+from graphst_jax.errors import InputError
 from graphst_jax.settings import Settings, setting
 
-_PLACE = "as LON,LAT or one column of geometries or region ids."
-_TIME = "as one column, DATE,TIME or `none`."
-
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class TextOptions(Settings):
+class TableOptions(Settings):
+    encoding: str = setting(
+        "utf-8", "The encoding of files that are not UTF-8: any of Python's, such as cp1252 or gbk."
+    )
+    header: str | None = setting(
+        None, "Column names, between commas, for a table that has none; `none` numbers them."
+    )
+    layer: str | None = setting(
+        None, "The layer or sheet to read, as NAME or as INPUT:NAME; several go between commas."
+    )
+    decimal: Literal["auto", "point", "comma"] = setting(
+        "auto", "The decimal mark, which tells how to read a number such as 1.234."
+    )
+    missing: str | None = setting(
+        None, "Values that stand for a gap, between commas; `none` takes every number as true."
+    )
     date_order: Literal["auto", "month_first", "day_first"] = setting(
         "auto", "How to read a date such as 03/04/2024."
-    )
-    encoding: Literal["utf-8", "utf-16", "latin-1"] = setting("utf-8", "Encoding of CSV files.")
-
-
-@dataclasses.dataclass(frozen=True, kw_only=True)
-class SeriesOptions(TextOptions):
-    """Columns left as None are found by their meaning."""
-
-    time_column: str | None = setting(None, f"The time of a series' row, {_TIME}")
-    episode_column: str | None = setting(None, "The column that names a row's episode, or `none`.")
-
-
-@dataclasses.dataclass(frozen=True, kw_only=True)
-class PlaceOptions(TextOptions):
-    region_id: str | None = setting(None, "The regions' id column.")
-    crs: str | None = setting(
-        None, "The reference system of coordinates that are not degrees. Default: the regions'."
     )
     timezone: str | None = setting(
         None, "The local clock, for Unix and UTC times, such as Asia/Tokyo. Default: the regions'."
     )
-    header: str | None = setting(None, "Column names, between commas, for a table that has none.")
-
-
-@dataclasses.dataclass(frozen=True, kw_only=True)
-class PointOptions(PlaceOptions):
-    """Columns left as None are found by their meaning."""
-
-    point_place: str | None = setting(None, f"Where an event is, {_PLACE}")
-    point_time: str | None = setting(None, "When it happened, as one column or DATE,TIME.")
-    point_category: str | None = setting(
-        None, "A column whose commonest values are each counted as a further label."
-    )
-    point_value: str | None = setting(
-        None, "A column whose median is a further label, or `none`. Default: a price."
+    crs: str | None = setting(
+        None, "The reference system of coordinates that are not degrees. Default: the regions'."
     )
 
+    def __post_init__(self) -> None:
+        if self.missing is not None and not isinstance(self.missing, str):
+            values = self.missing if isinstance(self.missing, Iterable) else [self.missing]
+            object.__setattr__(self, "missing", ",".join(map(str, values)))
+        super().__post_init__()
+        try:
+            "".encode(codecs.lookup(self.encoding).name)
+        except LookupError:
+            raise InputError(
+                f"--encoding: there is no {self.encoding!r}. Name one like cp1252, gbk or utf-16."
+            ) from None
 
-@dataclasses.dataclass(frozen=True, kw_only=True)
-class ReadOptions(PlaceOptions):
-    """Columns left as None are found by their meaning."""
-
-    h3: int | None = setting(
-        None, "Take H3 cells of this resolution as the regions; 8 is 0.7 km².", low=0, high=15
-    )
-    slots: int | None = setting(
-        None, f"Time slots per period. Default: {DEFAULT_SLOTS}, or 1 without times.", low=1
-    )
-    period: Literal["day", "week"] = setting("day", "The repeating period that the slots divide.")
-
-    attribute_id: str | None = setting(None, "The attributes' id column.")
-    poi_place: str | None = setting(None, f"Where a POI is, {_PLACE}")
-    poi_category: str | None = setting(None, "The POIs' category column.")
-    poi_count: str | None = setting(None, "The column that counts a row's POIs, or `none`.")
-    trip_origin: str | None = setting(None, f"Where a trip starts, {_PLACE}")
-    trip_destination: str | None = setting(None, f"Where a trip ends, {_PLACE}")
-    trip_start: str | None = setting(None, f"When a trip starts, {_TIME}")
-    trip_end: str | None = setting(None, f"When a trip ends, {_TIME}")
-    trip_duration: str | None = setting(None, "The column of a trip's duration, or `none`.")
-    duration_unit: Literal["auto", "milliseconds", "seconds", "minutes", "hours"] = setting(
-        "auto", "The unit of that column."
-    )
-    trip_count: str | None = setting(None, "The column that counts a row's trips, or `none`.")
+    @property
+    def gap_values(self) -> list[str]:
+        """The values that the user declared to be gaps."""
+        if self.missing is None or self.missing == "none":
+            return []
+        return [value.strip() for value in self.missing.split(",")]

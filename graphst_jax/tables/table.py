@@ -3,19 +3,23 @@
 import contextlib
 import dataclasses
 import datetime
-import re
-from collections.abc import Iterator, Mapping, Sequence
+import functools
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import duckdb
 import numpy as np
 
 from graphst_jax.errors import InputError
+from graphst_jax.names import listed
+from graphst_jax.tables import cells
+from graphst_jax.tables.options import TableOptions
+
+OTHER_ENCODING = "its text is in another encoding. Save it as UTF-8, or set --encoding."
 
 _BATCH_ROWS = 1_000_000
 _SAMPLE_ROWS = 5000
-DATUM = r"[-+]?\d+[.,]\d{3,}|\d{1,4}[-/.]\d\d?[-/.]\d{1,4}\b.*|(?i:point) ?\(.*"
-"""A cell that no one would call a column: a coordinate, a date or a geometry."""
+_TOP_ROWS = 50
 
 
 class Texts(NamedTuple):
@@ -25,7 +29,7 @@ class Texts(NamedTuple):
     codes: np.ndarray
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True, eq=False)
 class Table:
     """A view whose columns are c0, c1, ..., so that no name of a user's ever enters a query.
 
@@ -33,6 +37,8 @@ class Table:
         name: What messages call the table.
         columns: The user's names.
         types: DuckDB's type of each column. Every CSV column is text.
+        notes: What was chosen and left out, in this table and the others that were opened with it.
+        usual_mark: The decimal mark that its format implies, if there is one.
         crs: The reference system of its geometries, if it declares one.
         zones: The time zone of each column that declares one.
     """
@@ -42,8 +48,28 @@ class Table:
     types: tuple[str, ...]
     view: str
     connection: duckdb.DuckDBPyConnection
+    options: TableOptions
+    notes: list[str]
+    usual_mark: str | None = "."
     crs: Any = None
     zones: Mapping[str, datetime.tzinfo] = dataclasses.field(default_factory=dict)
+
+    @property
+    def every_column(self) -> range:
+        return range(len(self.columns))
+
+    @functools.cached_property
+    def size(self) -> int:
+        """The number of rows."""
+        return self.rows("count(*)")[0][0]
+
+    def is_text(self, column: int) -> bool:
+        return self.types[column] == "VARCHAR"
+
+    def is_plain(self, column: int) -> bool:
+        """Whether a column holds single values, as opposed to bytes, geometries or lists."""
+        kind = self.types[column]
+        return not (kind.startswith(("BLOB", "GEOMETRY", "STRUCT", "MAP")) or kind.endswith("]"))
 
     def text(self, column: int) -> str:
         """SQL for a column as trimmed text, NULL where blank."""
@@ -51,13 +77,31 @@ class Table:
             return f"c{column}::VARCHAR"
         return f"nullif(trim(c{column}::VARCHAR, ' \t\u00a0'), '')"
 
-    def number(self, column: int) -> str:
-        """SQL for a column as numbers, with a decimal point or comma; NULL where it has none."""
-        plain = f"try_cast(c{column} AS DOUBLE)"
-        if self.types[column] != "VARCHAR":
-            return plain
-        written = f"try_cast(translate({self.text(column)}, ',\u2212', '.-') AS DOUBLE)"
-        return f"coalesce({plain}, {written})"
+    def texts(self, column: int) -> np.ndarray:
+        """A whole column as trimmed text, empty where blank."""
+        return self.arrays([f"coalesce({self.text(column)}, '')"])[0].astype(str)
+
+    def first_cells(self, column: int) -> list[str]:
+        """The first few cells of a column that are no gaps."""
+        if not self.is_plain(column):
+            return []
+        found = self._top[column]
+        if all(map(cells.is_gap, found)) and len(found) == _TOP_ROWS:
+            text = self.text(column)
+            rest = f"WHERE NOT regexp_full_match({text}, '{cells.GAP}') LIMIT {_TOP_ROWS}"
+            found = [cell for (cell,) in self.rows(text, rest)]
+        return [cell for cell in found if not cells.is_gap(cell)]
+
+    @functools.cached_property
+    def _top(self) -> list[list[str]]:
+        select = (f"c{c}::VARCHAR" if self.is_plain(c) else "NULL" for c in self.every_column)
+        rows = self.rows(", ".join(select), f"LIMIT {_TOP_ROWS}")
+        return [[(row[c] or "").strip()[:200] for row in rows] for c in self.every_column]
+
+    def mostly(self, column: int, test: Callable[[str], bool]) -> bool:
+        """Whether most of a column's first cells pass `test`."""
+        found = self.first_cells(column)
+        return 2 * sum(map(test, found)) > len(found)
 
     def rows(self, select: str, rest: str = "") -> list[tuple[Any, ...]]:
         return self.query(f"SELECT {select} FROM {self.view} {rest}")
@@ -66,10 +110,18 @@ class Table:
         with reading(self.name):
             return self.connection.sql(sql).fetchall()
 
+    def where(self, condition: str, limit: int | None = None) -> "Table":
+        """The rows that meet an SQL `condition`, or the first `limit` of them."""
+        rest = "" if limit is None else f" LIMIT {limit}"
+        return dataclasses.replace(self, view=f"(FROM {self.view} WHERE {condition}{rest})")
+
+    def selecting(self, select: str) -> "Table":
+        """Other columns, for queries that know their names."""
+        return dataclasses.replace(self, view=f"(SELECT {select} FROM {self.view})")
+
     def sample(self, column: int) -> "Table":
-        """The first few rows in which `column` is filled."""
-        rows = f"(FROM {self.view} WHERE {self.text(column)} NOTNULL LIMIT {_SAMPLE_ROWS})"
-        return dataclasses.replace(self, view=rows)
+        """The first few thousand rows in which `column` is filled."""
+        return self.where(f"{self.text(column)} NOTNULL", _SAMPLE_ROWS)
 
     def batches(self, select: Sequence[str]) -> Iterator[list[Any]]:
         """The `select` expressions, a bounded number of rows at a time.
@@ -92,39 +144,29 @@ class Table:
         named = ", ".join(f"{sql} AS v{index}" for index, sql in enumerate(select))
         return self.connection.sql(f"SELECT {named} FROM {self.view}")
 
-    def lacks_header(self) -> bool:
-        """Whole numbers can be names, as gauge numbers are, unless they repeat."""
-        names = [name for name in self.columns if name]
-        numeric = all(re.fullmatch(r"[-+]?\d*[.,]?\d+([eE][-+]?\d+)?|nan", name) for name in names)
-        odd = len(set(names)) < len(names) or not all(map(str.isdigit, names))
-        return numeric and odd and set(self.types) == {"VARCHAR"}
-
-    def with_header_as_row(self, names: Sequence[str] = ()) -> "Table":
-        """The table of a file that turns out to have no header, its columns called 0, 1, ..."""
-        first = ", ".join(
-            f"{duckdb.ConstantExpression(name)} AS c{index}"
-            for index, name in enumerate(self.columns)
-        )
-        view = f"{self.view}_whole"
-        self.connection.execute(f"CREATE VIEW {view} AS SELECT {first} UNION ALL FROM {self.view}")
-        names = names or list(map(str, range(len(self.columns))))
-        return dataclasses.replace(self, columns=tuple(names), view=view)
-
     def names(self, columns: Sequence[int]) -> str:
-        return ", ".join(repr(self.columns[column]) for column in columns)
+        return listed([self.columns[column] for column in columns])
+
+    def say(self, choice: str) -> None:
+        """Records, once, something that was chosen or left out."""
+        if (note := f"{self.name}: {choice}") not in self.notes:
+            self.notes.append(note)
 
     def error(self, problem: str) -> InputError:
         """An error about which column is which, that lists them."""
-        every = range(len(self.columns))
-        listing = f"Its columns: {self.names(every)}."
-        if self.columns == tuple(map(str, every)):
-            (first,) = self.rows(", ".join(map(self.text, every)), "LIMIT 1")
-            cells = ", ".join(f"{column}: {cell!r}" for column, cell in enumerate(first))
+        listing = f"Its columns: {listed(self.columns, 40)}."
+        if self.columns == tuple(map(str, self.every_column)):
+            first = ", ".join(f"{c}: {top[0]!r}" for c, top in enumerate(self._top[:40]))
             listing = (
-                f"It has no header, and begins with {cells}. Name its columns with "
-                "--header=NAME,NAME,..., or use these numbers in the flags."
+                f"It has no header, and begins with {first}. Name its columns with "
+                "--header=NAME,NAME,..., or refer to them by these numbers."
             )
         return InputError(f"{self.name}: {problem} {listing}")
+
+
+def literal(text: str) -> str:
+    """A user's text as an SQL constant."""
+    return str(duckdb.ConstantExpression(text))
 
 
 def _texts(array: Any) -> Texts:
@@ -133,8 +175,10 @@ def _texts(array: Any) -> Texts:
 
 
 def _unmasked(array: Any) -> np.ndarray:
-    missing = np.nan if array.dtype.kind in "fiu" else None
-    return np.where(np.ma.getmaskarray(array), missing, np.ma.getdata(array))  # type: ignore[arg-type]
+    if not np.ma.is_masked(array):
+        return np.ma.getdata(array)
+    missing: Any = np.nan if array.dtype.kind in "fiu" else None
+    return np.where(array.mask, missing, array.data)
 
 
 @contextlib.contextmanager
@@ -142,8 +186,8 @@ def reading(name: str) -> Iterator[None]:
     """Turns a failure of DuckDB's into a message about the table."""
     try:
         yield
-    except (duckdb.Error, OSError) as error:
+    except (duckdb.Error, OSError, EOFError) as error:
         reason = " ".join(str(error).split("Possible")[0].split())[:300]
-        if "utf-8 encoded" in str(error) or "utf-16" in reason.lower():
-            reason = "its text is in another encoding. Save it as UTF-8, or set --encoding."
+        if "utf-8 encoded" in str(error):
+            reason = OTHER_ENCODING
         raise InputError(f"Cannot read {name}: {reason}") from error

@@ -1,241 +1,158 @@
-"""When a trip starts or ends, as local clock time."""
+"""A table's times, and the one decision on whether the day or the month comes first."""
 
 import dataclasses
 import datetime
-import re
-from typing import Literal
+from collections.abc import Sequence
+
+import numpy as np
 
 from graphst_jax.errors import InputError
-from graphst_jax.tables import columns
-from graphst_jax.tables.options import ReadOptions
+from graphst_jax.tables import cells, columns, vocabulary
 from graphst_jax.tables.table import Table
-
-DAY = 86_400
-_NAMED_MONTH = ["%d-%b-%y", "%d-%b-%Y", "%d-%B-%Y", "%b-%d-%Y", "%B-%d-%Y", "%Y-%b-%d"]
-_DATE_FORMATS = {
-    "month_first": ["%m-%d-%y", "%m-%d-%Y", "%Y-%m-%d", "%Y%m%d", *_NAMED_MONTH],
-    "day_first": ["%d-%m-%y", "%d-%m-%Y", "%Y-%m-%d", "%Y%m%d", *_NAMED_MONTH],
-}
-_WHOLE_FORMATS = {
-    order: ["%Y-%m-%d %H:%M:%S", f"{date} %I:%M:%S %p", f"{date} %H:%M:%S", f"{date} %H:%M"]
-    for order, date in (("month_first", "%m/%d/%Y"), ("day_first", "%d/%m/%Y"))
-}
-_CLOCK_FORMATS = ["%H:%M:%S", "%H:%M", "%I:%M:%S%p", "%I:%M%p"]
-_CLOCK = r"\d{1,2}:\d\d(:\d\d)?([.,]\d+)?\s*([AaPp]\.?\s?[Mm])?"
+from graphst_jax.tables.time_forms import (
+    DAY,
+    TimeColumns,
+    date_part_sql,
+    date_sql,
+    declared_zone,
+    holds_years,
+    is_dated,
+    seconds_sql,
+)
 
 
 @dataclasses.dataclass(frozen=True)
 class Time:
-    """The columns that give a time, and SQL for it in seconds since 1970; NULL if unreadable.
+    """The columns that give a time.
 
-    A time of day with no date is on the first day of 1970. The seconds follow the local clock,
-    unless there is a `zone`: they are then in UTC, and it is the one that the table declares.
+    Attributes:
+        seconds: SQL for it in seconds since 1970, NULL if unreadable. They follow the local clock
+            unless there is a `zone`. A time of day with no date is on the first day of 1970.
+        dated: Whether it has dates.
+        ordered: Whether it is known which part of a date is the day.
+        zone: If the seconds are in UTC, the time zone that the table declares.
     """
 
-    columns: tuple[int, ...]
+    table: Table
+    columns: TimeColumns
     seconds: str
     dated: bool
-    zone: datetime.tzinfo | Literal["unix"] | None
+    ordered: bool
+    zone: datetime.tzinfo | None
+
+    def __str__(self) -> str:
+        return self.table.names(self.columns)
+
+    def example(self, *, unreadable: bool = False) -> str:
+        """A cell, for a message."""
+        written = f"concat_ws(' ', {', '.join(map(self.table.text, self.columns))})"
+        condition = f"{self.seconds} ISNULL" if unreadable else "true"
+        found = self.table.rows(written, f"WHERE {written} <> '' AND {condition} LIMIT 1")
+        return repr(found[0][0][:40] if found else "")
 
 
-def find_times(table: Table, options: ReadOptions) -> tuple[Time | None, Time | None]:
-    """When a table's trips start and end, if it says. One of the two alone is the start."""
-    if options.trip_start == "none":
-        return None, None
-    start = _find(table, "origin", options.trip_start, "trip_start")
-    end = _find(table, "destination", options.trip_end, "trip_end")
-    if len(start) == len(end) == 2 and start[0] == end[0]:
-        end = end[1:]  # one date serves both, and the trip may pass midnight
-    found = [time for time in (start, end) if time]
-    if not found and (stamps := _timestamp_columns(table)):
-        raise table.error(
-            f"cannot tell which times are in {table.names(stamps)}. Set --trip_start and "
-            "--trip_end, or --trip_start=none to leave time out."
-        )
-    times = _parsed(table, found, options.date_order, matters=options.period == "week")
-    first, second, *_ = *times, None, None
-    return first, second
+def read_times(
+    table: Table, found: Sequence[TimeColumns], *, order_matters: bool, regular: bool = False
+) -> list[Time]:
+    """The times in each of `found`, all with one order of day and month.
 
-
-def find_event_time(table: Table, chosen: str | None, date_order: str) -> Time:
-    """The date of an event, such as a crime, with its time of day if there is one."""
-    if chosen is not None:
-        found = columns.named(table, chosen, "point_time", most=2)
-    elif not (found := _columns(table, set(), "point_time")):
-        every = range(len(table.columns))
-        firsts = (table.sample(c).rows(f"c{c}", "LIMIT 1") for c in every)
-        dated = [
-            column
-            for column, first in zip(every, firsts, strict=True)
-            if first and looks_dated(first[0][0], table.types[column]) and has_date(table, column)
-        ]
-        columns.only(table, dated, "the time", "point_time")
-        found = tuple(dated)
-    if not found or not has_date(table, found[0]):
-        raise table.error("found no date of the incidents. Name it with --point_time.")
-    return _parsed(table, [found], date_order, matters=True)[0]
-
-
-def _parsed(table: Table, found: list[tuple[int, ...]], order: str, *, matters: bool) -> list[Time]:
-    """`matters` says whether taking the day for the month would change the result."""
+    `order_matters` says whether taking the day for the month would change the result, and
+    `regular` whether the times are known to be evenly spaced.
+    """
+    zones = [declared_zone(table, time[-1]) for time in found]
+    order: str | None = table.options.date_order
     if order == "auto":
-        order = _date_order(table, [time[0] for time in found], matters)
+        order = _date_order(table, found, order_matters or any(zones), regular)
     return [
-        Time(time, _seconds(table, time, order), has_date(table, time[0]), _zone(table, time[-1]))
-        for time in found
+        Time(
+            table,
+            time,
+            seconds_sql(table, time, order or "month_first"),
+            is_dated(table, time),
+            bool(order),
+            zone,
+        )
+        for time, zone in zip(found, zones, strict=True)
     ]
 
 
-def looks_dated(cell: object, kind: str) -> bool:
-    """Whether a cell of DuckDB type `kind` is a date, a month or a time of day."""
-    written = (
-        r"\d{1,4}[-/.]\w+[-/.]\d{2,4}\b.*|\d{4}-\d\d|\d\d?:\d\d.*|.*\b[A-Za-z]{3,9}\b.* \d{4}\b.*"
+def named_time(table: Table, names: str, flag: str) -> TimeColumns:
+    """The columns that a flag names; none for `none`."""
+    return (
+        () if names == "none" else columns.named(table, names, flag, most=len(vocabulary.CALENDAR))
     )
-    is_grouped = re.fullmatch(r"\d{1,3}(\.\d{3})+(,\d+)?", str(cell).strip())
-    is_written = re.fullmatch(written, str(cell).strip()) and not is_grouped
-    return kind.startswith(("TIME", "DATE")) or bool(is_written)
 
 
-def precise_seconds(table: Table, found: tuple[int, ...], order: str) -> str:
-    """SQL for a time to a fraction of a second. A month such as 2024-03 is its first day."""
-    seconds, text = _seconds(table, found, order), table.text(found[-1])
-    if table.types[found[-1]].startswith("TIMESTAMP") and len(found) == 1:
-        return seconds
-    fraction = rf"try_cast('0.' || regexp_extract({text}, ':\d\d:\d\d[.,](\d+)', 1) AS DOUBLE)"
-    month = f"epoch(try_strptime({text}, ['%Y-%m', '%Y/%m', '%m/%Y', '%b %Y', '%B %Y']))"
-    return f"coalesce({seconds} + coalesce({fraction}, 0), {month})"
+def split_date(table: Table, role: frozenset[str] = frozenset()) -> TimeColumns:
+    """The columns of a date that is split into year, month, day and so on, if there is one."""
+    found: list[int] = []
+    for names in vocabulary.CALENDAR.values():
+        matching = [
+            column
+            for column, name in enumerate(table.columns)
+            if column not in found and columns.has_word(name, names)
+            if role <= columns.meanings(name) and len(columns.words(name)) <= 1 + len(role)
+        ]
+        if not matching:
+            break
+        found.append(matching[0])
+    return tuple(found) if len(found) > 1 and holds_years(table, found[0]) else ()
 
 
-def _find(table: Table, end: str, chosen: str | None, flag: str) -> tuple[int, ...]:
-    """The time columns of a trip's `end`, "origin" or "destination"."""
-    if chosen is not None:
-        return () if chosen == "none" else columns.named(table, chosen, flag, most=2)
-    found = _columns(table, {end}, flag)
-    if end == "origin" and not found:
-        found = _columns(table, set(), flag)
-    if found:
-        return found
-    # A bare `start` or `end` could be a place, so its values decide.
-    stamps = [c for c in _timestamp_columns(table) if end in columns.meanings(table.columns[c])]
-    return tuple(stamps) if len(stamps) == 1 else ()
-
-
-def _zone(table: Table, column: int) -> datetime.tzinfo | Literal["unix"] | None:
-    """Text with any offset but zero is in local time already."""
-    if table.types[column] == "TIMESTAMP WITH TIME ZONE":
-        return table.zones.get(table.columns[column], datetime.UTC)
-    if table.sample(column).rows(f"median({table.number(column)}) > 1e8") == [(True,)]:
-        return "unix"
-    if table.types[column] != "VARCHAR":
-        return None
-    text = table.text(column)
-    in_utc = rf"regexp_matches({text}, ':\d\d(\.\d+)?\s?(Z|UTC|GMT|\+00(:?00)?)$')"
-    local = table.rows("1", f"WHERE contains({text}, ':') AND NOT {in_utc} LIMIT 1")
-    return datetime.UTC if not local and table.rows("1", f"WHERE {in_utc} LIMIT 1") else None
-
-
-def _timestamp_columns(table: Table) -> list[int]:
-    """The columns whose first values look like dates with times, whatever they are called."""
-    dated_clock = rf".*\d[T\s]{_CLOCK}.*"
-    return [
-        column
-        for column in range(len(table.columns))
-        if (True,)
-        in table.rows(f"regexp_full_match({table.text(column)}, '{dated_clock}')", "LIMIT 20")
-    ]
-
-
-def _columns(table: Table, end: set[str], flag: str) -> tuple[int, ...]:
-    """A date and a time column, or the one that holds both."""
-    clocks = columns.find(table, end | {"time"}, {"date"}, strict=not end)
-    clocks = [c for c in clocks if not _may_be_duration(table, c)]
-    # `hour` and the like are often derived from a full timestamp that is there too.
-    clocks = [c for c in clocks if "hour" not in columns.words(table.columns[c])] or clocks
-    clock = columns.only(table, clocks, "the time", flag)
-    if clock is not None and has_date(table, clock):
-        return (clock,)
-    dates = columns.find(table, end | {"date"}, strict=not end)
-    if clock is not None and not dates:
-        dates = columns.find(table, {"date"}, strict=True)
-    date = columns.only(table, [c for c in dates if has_date(table, c)], "the date", flag)
-    return tuple(column for column in (date, clock) if column is not None)
-
-
-def _may_be_duration(table: Table, column: int) -> bool:
-    """`trip_time` as a number is how long the trip took."""
-    ((median,),) = table.sample(column).rows(f"median({table.number(column)})")
-    return columns.words(table.columns[column]) == ["trip", "time"] and 0 < (median or 0) < 1e8
-
-
-def has_date(table: Table, column: int) -> bool:
-    """Whether the first values say more than a time of day."""
-    clock_only = rf"regexp_full_match({table.text(column)}, '{_CLOCK}\.?|\d{{1,2}}([.,]\d+)?')"
-    return (False,) in table.sample(column).rows(clock_only, "LIMIT 100")
-
-
-def _date_order(table: Table, dated: list[int], matters: bool) -> str:
-    """The reading that makes sense of more dates."""
+def _date_order(
+    table: Table, found: Sequence[TimeColumns], matters: bool, regular: bool
+) -> str | None:
+    """The order that the dates prove; None if they prove none and that does not matter."""
     written = [
-        column
-        for column in dated
-        if table.types[column] == "VARCHAR"
+        time[0]
+        for time in found
+        if table.is_text(time[0]) and table.mostly(time[0], cells.is_date)
         # Dates that all begin with their year need no slower look.
-        and table.rows("1", f"WHERE NOT c{column} GLOB '[0-9][0-9][0-9][0-9]*' LIMIT 1")
+        if table.rows("1", f"WHERE NOT c{time[0]} GLOB '[0-9][0-9][0-9][0-9]*' LIMIT 1")
     ]
     if not written:
         return "month_first"
-    month, day = (_date("written", order) for order in _DATE_FORMATS)
-    dates = " UNION ".join(
-        f"SELECT DISTINCT {_before_clock(table.text(column))} AS written FROM {table.view}"
-        for column in written
+    dates = ", ".join(date_part_sql(table.text(column)) for column in written)
+    distinct = table.selecting(f"DISTINCT unnest([{dates}]) AS written")
+    texts, by_month, by_day = distinct.arrays(
+        ["written", *(date_sql("written", o) for o in ("month_first", "day_first"))]
     )
-    ((by_month, by_day, differing),) = table.query(
-        f"SELECT count({month}), count({day}), count_if({month} <> {day}) FROM ({dates})"
-    )
-    if by_month == by_day and differing and matters:
-        raise InputError(
-            f"{table.name}: the dates in {table.names(written)} can be read month first or day "
-            "first. Set --date_order=month_first or --date_order=day_first."
+    readable = {"month_first": np.isfinite(by_month), "day_first": np.isfinite(by_day)}
+    both = readable["month_first"] & readable["day_first"]
+    proofs = {
+        order: texts[mask & ~both] for order, mask in readable.items() if (mask & ~both).any()
+    }
+    doubtful = texts[both & (by_month != by_day)]
+
+    if len(proofs) == 1 or (proofs and not len(doubtful)):
+        order = max(proofs, key=lambda order: len(proofs[order]))
+        table.say(f"dates are read {order.replace('_', ' ')}, as {min(proofs[order])!r} shows.")
+        return order
+    if not len(doubtful):
+        return "month_first"
+    if regular and not proofs:
+        moments = f"concat_ws(' ', {', '.join(map(table.text, found[0]))})"
+        within_days = table.rows(f"count(DISTINCT {moments})")[0][0] > len(texts)
+        order = (
+            "day_first"
+            if _sparsity(by_day[both], within_days) < _sparsity(by_month[both], within_days)
+            else "month_first"
         )
-    return "day_first" if by_day > by_month else "month_first"
+        table.say(
+            f"dates such as {min(doubtful)!r} are read {order.replace('_', ' ')}, which leaves "
+            "the fewest jumps in time; --date_order overrides that."
+        )
+        return order
+    if matters:
+        raise InputError(
+            f"{table.name}: {min(doubtful)!r} in {table.names(written)} can be read month first or "
+            "day first. Set --date_order=month_first or --date_order=day_first."
+        )
+    table.say(f"{min(doubtful)!r} can be read month first or day first, so only clocks are used.")
+    return None
 
 
-def _seconds(table: Table, found: tuple[int, ...], order: str) -> str:
-    if len(found) == 1 and table.types[found[0]].startswith(("TIMESTAMP", "DATE")):
-        return f"epoch(c{found[0]}::TIMESTAMP)"
-    dated, timed = table.text(found[0]), table.text(found[-1])
-    number = table.number(found[-1])
-    hour = f"CASE WHEN {number} BETWEEN 0 AND 24 THEN {number} * 3600 END"
-    clock = f"CASE WHEN contains({timed}, ':') THEN {_clock(timed)} ELSE {hour} END"
-    date = f"epoch({_date(dated, order)})"
-    if len(found) == 2:
-        return f"({date} + {clock})"
-    if table.types[found[-1]] == "TIME":
-        return f"epoch(c{found[-1]})"
-    # Unix time is in seconds, or in thousandths, millionths or billionths of one.
-    unix = f"{number} / pow(1000, floor((log10({number}) - 8) / 3))"
-    # The forms that portals export are parsed whole, many times faster than in parts.
-    whole = f"try_strptime({timed}, {_WHOLE_FORMATS[order]})"
-    return rf"""CASE
-        WHEN year({whole}) > 1000 THEN epoch({whole})
-        WHEN {number} BETWEEN 1e8 AND 1e19 THEN {unix}
-        WHEN regexp_matches({timed}, '^\d\d?:') OR {number} <= 24 THEN {clock}
-        WHEN contains({timed}, ':') THEN {date} + {clock}
-        ELSE {date} END"""
-
-
-def _before_clock(text: str) -> str:
-    return rf"regexp_replace({text}, '[T\s]\d\d?:.*', '')"
-
-
-def _date(text: str, order: str) -> str:
-    dashed = rf"trim(regexp_replace({_before_clock(text)}, '[-./,\s]+', '-', 'g'), '-')"
-    parsed = f"try_strptime({dashed}, {_DATE_FORMATS[order]})"
-    # %Y takes two digits too, which would read 25-03-24 as a date in the year 25.
-    return f"CASE WHEN year({parsed}) > 1000 THEN {parsed} END"
-
-
-def _clock(text: str) -> str:
-    """Seconds since midnight. An offset from UTC is ignored: the rush hour is local."""
-    plain = rf"regexp_replace(upper(regexp_extract({text}, '{_CLOCK}')), '[.,]\d*|\s', '', 'g')"
-    return f"epoch(try_strptime({plain}, {_CLOCK_FORMATS})::TIME)"
+def _sparsity(dates: np.ndarray, within_days: bool) -> float:
+    """How many steps would fit between the first date and the last."""
+    gaps = np.diff(np.unique(dates))
+    return float(gaps.sum() / (DAY if within_days or not len(gaps) else np.median(gaps)))

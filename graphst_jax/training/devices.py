@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import jax
 import jax.numpy as jnp
@@ -14,6 +14,18 @@ from graphst_jax.errors import GraphSTError
 
 _AXIS = "batch"
 Tree = TypeVar("Tree")
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def in_float32(function: Function) -> Function:
+    """Runs `function` as JAX does by default, also in a process that has enabled 64-bit types."""
+
+    @functools.wraps(function)
+    def wrapped(*arguments: Any, **keywords: Any) -> Any:
+        with jax.enable_x64(False):
+            return function(*arguments, **keywords)
+
+    return cast(Function, wrapped)
 
 
 def mesh_for(batch: int) -> Mesh | None:

@@ -8,17 +8,18 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 import pytest
+from refusals import refused
 from scipy import sparse
 from scipy.spatial import distance
 from sklearn.metrics import roc_auc_score
 
 import graphst_jax as gst
 from graphst_jax.baselines import matrices
-from graphst_jax.baselines.method import method_names
 from graphst_jax.baselines.methods import gat, gcn, hdge, mgfn, rgcl, zemob
 from graphst_jax.baselines.on_graph import node_inputs
 from graphst_jax.baselines.walks import walk
 from graphst_jax.city.augmenter import drop_at_random
+from graphst_jax.city.learners import learner_names
 from graphst_jax.city.pretrain import Job
 from graphst_jax.graphs.propagation import sparse_propagation
 from graphst_jax.training.loop import train
@@ -42,10 +43,10 @@ def applied(name, method, *arguments):
 
 def test_there_are_fourteen():
     listed = "node2vec gcn gat graphsage gae graphcl rgcl poi hdge zemob mvpn cgal mvure mgfn"
-    assert method_names() == sorted(listed.split())
+    assert learner_names()[1:] == sorted(listed.split())
 
 
-@pytest.mark.parametrize("name", method_names())
+@pytest.mark.parametrize("name", learner_names()[1:])
 def test_each_learns_and_gives_embeddings_of_the_common_scale(name):
     result = trained(name)[0]
     assert result.embeddings.shape == (24, 12)
@@ -197,7 +198,7 @@ def test_a_methods_run_folder_resumes_and_is_no_other_methods(tmp_path):
     first, again = (gst.pretrain(CITY, CONFIG, method="zemob", out=tmp_path) for _ in range(2))
     np.testing.assert_array_equal(first.embeddings, again.embeddings)
     assert (tmp_path / "report.html").exists()
-    with pytest.raises(gst.InputError, match="method is zemob there, hdge here"):
+    with refused("method is zemob there, hdge here"):
         gst.pretrain(CITY, CONFIG, method="hdge", out=tmp_path)
 
 
@@ -210,5 +211,5 @@ def test_a_methods_run_folder_resumes_and_is_no_other_methods(tmp_path):
     ],
 )
 def test_mistakes_are_named(changes, options, message):
-    with pytest.raises(gst.InputError, match=message):
+    with refused(message):
         gst.pretrain(dataclasses.replace(CITY, **changes), **options)

@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from city_study import damaged
+from refusals import refused
 from scipy import sparse
 from sklearn.decomposition import KernelPCA
 
@@ -77,11 +78,13 @@ def test_training_restores_lost_sources_better_than_the_mean_and_says_where(city
     lost = tuple(np.array(city.ids)[~broken.pois.any(axis=1)])
 
     def harm(result):
-        return np.mean((result.model.embed(broken).embeddings - result.embeddings) ** 2)
+        return np.mean(
+            (result.model.embed(broken, empty="fill").embeddings - result.embeddings) ** 2
+        )
 
-    assert trained[0].model.embed(broken).filled["pois"] == lost
+    assert trained[0].model.embed(broken, empty="fill").filled["pois"] == lost
     assert harm(trained[0]) < 0.6 * harm(gst.pretrain(city, losses=ONLY_RESTORE, steps=0))
-    assert not gst.pretrain(broken, losses=ONLY_RESTORE, steps=0, empty="keep").filled
+    assert not gst.pretrain(broken, losses=ONLY_RESTORE, steps=0).filled
 
 
 def test_a_saved_model_embeds_its_own_data_the_same_in_any_order_and_volume(city, trained):
@@ -107,7 +110,7 @@ def test_new_data_that_does_not_fit_the_model_is_refused(city, trained):
         ({"period": "week"}, "2 slot\\(s\\) a week"),
         ({"pois": city.pois[:, 1:], "categories": ()}, "columns"),
     ):
-        with pytest.raises(gst.InputError, match=message):
+        with refused(message):
             trained[0].model.embed(dataclasses.replace(city, **changes))
 
 
@@ -116,10 +119,10 @@ def test_a_damaged_or_newer_model_file_is_named(trained, tmp_path):
         np.savez(
             tmp_path / "model.npz", **dict(archive) | {"header": json.dumps({"format_version": 99})}
         )
-    with pytest.raises(gst.InputError, match="newer graphst-jax"):
+    with refused("newer graphst-jax"):
         gst.load_model(tmp_path)
     (tmp_path / "model.npz").write_bytes(b"not an archive")
-    with pytest.raises(gst.InputError, match="is damaged"):
+    with refused("is damaged"):
         gst.load_model(tmp_path)
 
 
@@ -144,7 +147,7 @@ def test_the_most_similar_regions_are_of_the_same_district(trained, capsys):
     assert header == ["id", "similarity"]
     assert [id for id, _ in rows] == [id for id, _ in result.similar(result.ids[5], 3)]
     assert {districts[id] for id, _ in rows} == {districts[result.ids[5]]}
-    with pytest.raises(gst.InputError, match="no region 'Atlantis'"):
+    with refused("no region 'Atlantis'"):
         result.similar("Atlantis")
 
 

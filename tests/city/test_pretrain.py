@@ -13,6 +13,7 @@ import numpy as np
 import optax
 import pytest
 from flax import linen as nn
+from refusals import refused
 from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score
 
@@ -52,7 +53,7 @@ def test_planted_districts_are_recovered(config, optimised):
 @pytest.mark.parametrize("kept", ["pois", "flows", "coordinates", "flows coordinates"])
 def test_any_view_may_be_absent(town, kept):
     city = gst.City(ids=town.ids, **{name: getattr(town, name) for name in kept.split()})
-    result = gst.pretrain(city, SMALL, features="poi", terms="default")
+    result = gst.pretrain(city, SMALL, features="poi", terms="default", attack_steps=5)
     assert np.mean(np.sum(result.embeddings**2, axis=1)) == pytest.approx(5, rel=1e-4)
     assert (result.metrics[0]["cross_view"] > 0) == (" " in kept)
 
@@ -102,7 +103,7 @@ def test_every_part_can_be_swapped(town):
     ],
 )
 def test_mistakes_are_refused_before_anything_is_written(town, tmp_path, options, message):
-    with pytest.raises(gst.InputError, match=message):
+    with refused(message):
         gst.pretrain(town, SMALL, out=tmp_path / "out", **options)
     assert not (tmp_path / "out").exists()
 
@@ -119,7 +120,7 @@ def test_the_run_folder_holds_the_result(finished):
     )
     assert list(map(json.loads, (out / "metrics.jsonl").read_text().splitlines())) == result.metrics
     config = json.loads((out / "config.json").read_text())
-    assert (config["format_version"], config["versions"]["jax"]) == (1, jax.__version__)
+    assert (config["format_version"], config["versions"]["jax"]) == (2, jax.__version__)
     assert gst.Config(**config["settings"]) == SMALL.replace(learning_rate=5e-4)
 
 
@@ -149,9 +150,9 @@ def test_another_runs_folder_is_refused_and_untouched(finished):
         (city, {"losses": {"information": None}}, "losses: information differs"),
         (city, {"optimizer": optax.sgd(0.1)}, "optimizer differs"),
     ):
-        with pytest.raises(gst.InputError, match=message):
+        with refused(message):
             gst.pretrain(other, SMALL, out=out, **options)
-    with filelock.FileLock(out / ".lock"), pytest.raises(gst.InputError, match="another process"):
+    with filelock.FileLock(out / ".lock"), refused("another process"):
         gst.pretrain(city, SMALL, out=out)
     assert contents(out) == before
 
@@ -166,7 +167,7 @@ def test_another_runs_folder_is_refused_and_untouched(finished):
 )
 def test_a_folder_of_other_files_is_refused(town, tmp_path, name, text, message):
     (tmp_path / name).write_text(text)
-    with pytest.raises(gst.InputError, match=message):
+    with refused(message):
         gst.pretrain(town, SMALL, out=tmp_path)
     assert contents(tmp_path) == {tmp_path / name: text.encode()}
 

@@ -13,7 +13,7 @@ import pytest
 from graphst_jax.cli.main import main
 
 ROOT = Path(__file__).parents[2]
-SMALL = ["--width=16", "--slots=2", "--attack_steps=1"]
+SMALL = ["--width=16", "--slots=2"]
 
 
 @pytest.fixture
@@ -128,7 +128,16 @@ def test_the_example_loss_is_short_and_runs(capsys):
         ("--slots=0", "--slots must be a whole number of at least 1"),
         ("--stpes=3", "Unknown command line flag 'stpes'"),
         ("--region_id=zone", "--region_id does not apply to the built-in city"),
-        ("--out=", "--out is required"),
+        ("--out=other", "--out is given more than once"),
+        ("--seed=1 --seed 2", "--seed is given more than once"),
+        (
+            "--method=gae --temperature=0.2",
+            "--temperature would have no effect, since --method=gae",
+        ),
+        ("--method=gae --loss=contrast=off", "--loss would have no effect"),
+        ("--preset=paper --loss=adversarial=off --edge_budget=0.5", "no loss term uses the attack"),
+        ("--empty=fill:shops", "--empty must be keep, fill"),
+        ("--encoding=klingon", "--encoding"),
         ("february.csv", "Unexpected argument 'february.csv'"),
         ("--loss=contrast", "is neither NAME=module:function"),
         ("--loss=contrats=off", "No loss term 'contrats'"),

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from refusals import refused
 from sklearn.decomposition import PCA
 from sklearn.preprocessing import scale
 
@@ -12,6 +13,7 @@ from graphst_jax.city.results.embedding_files import read_embeddings
 from graphst_jax.cli import command, evaluate
 from graphst_jax.evaluation.controls import principal_components
 from graphst_jax.evaluation.protocol import Protocol
+from graphst_jax.tables.files.opening import Tables
 
 IDS = tuple(str(number) for number in range(1, 31))
 VECTORS = np.random.default_rng(0).normal(size=(30, 3))
@@ -20,7 +22,8 @@ FOUND = gst.Embeddings(IDS, VECTORS)
 
 
 def columns_of(frame, ids=IDS, **options):
-    return read_columns(frame, ids, "labels", **options)[0]
+    with Tables() as tables:
+        return read_columns(tables, frame, ids, "labels", **options).values
 
 
 def test_the_scores_are_those_of_ridge_regression_by_hand():
@@ -66,7 +69,7 @@ def test_spatial_folds_hold_out_whole_areas():
     towns = np.repeat([[0, 0], [100, 0], [0, 100]], 10, axis=0) + VECTORS[:, :2]
     folds = Protocol(3, "spatial").deal("rent", np.ones(30, bool), towns)
     assert sorted(test.tolist() for _, test in folds) == np.arange(30).reshape(3, 10).tolist()
-    with pytest.raises(gst.InputError, match="give --regions"):
+    with refused("give --regions"):
         gst.evaluate(FOUND, RENT, split="spatial")
 
 
@@ -113,7 +116,7 @@ def test_a_pandas_series_is_joined_by_its_index_and_coded_classes_can_be_named()
     ids=range(9),
 )
 def test_labels_that_could_be_misaligned_are_refused(labels, message):
-    with pytest.raises(gst.InputError, match=message):
+    with refused(message):
         gst.evaluate(FOUND, labels)
 
 
@@ -127,7 +130,7 @@ def test_another_tools_embeddings_are_read_from_any_form(tmp_path):
         found = read_embeddings(source)
         assert found.ids == IDS
         np.testing.assert_allclose(found.embeddings, VECTORS)
-    with pytest.raises(gst.InputError, match="'1' are repeated"):
+    with refused("'1' are repeated"):
         read_embeddings(pd.concat([frame, frame[:1]]))
 
 

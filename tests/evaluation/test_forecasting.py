@@ -8,6 +8,7 @@ import jax
 import numpy as np
 import pandas as pd
 import pytest
+from refusals import refused
 from scipy import special
 from squares import SQUARES
 
@@ -105,7 +106,7 @@ def test_the_test_period_does_not_reach_training(monkeypatch):
     ],
 )
 def test_series_that_cannot_be_scored_are_refused(task, message):
-    with pytest.raises(gst.InputError, match=message):
+    with refused(message):
         _ = task.periods
 
 
@@ -118,7 +119,7 @@ def test_incidents_are_counted_by_day_and_ambiguous_dates_refused(tmp_path):
     (path := tmp_path / "c.csv").write_text(
         ",50.5\n".join(["Date,Offense,lon,lat\n" + rows[0], *rows[1:], ""])
     )
-    with pytest.raises(gst.InputError, match="--date_order"):
+    with refused("--date_order"):
         daily_counts(path, ["9", "8", "7"], regions=SQUARES)
     counts, names, _ = daily_counts(
         path, ["9", "8", "7"], regions=SQUARES, date_order="month_first"

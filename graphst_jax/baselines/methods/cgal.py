@@ -66,4 +66,4 @@ def build(city: City, config: Config) -> tuple[CGAL, Arrays]:
     return CGAL(config.width, *networks.shape[1:]), (networks, similarities)
 
 
-METHOD = Method(build, steps=500, learning_rate=1e-3, needs=("pois", "flows"))
+METHOD = Method(build, steps=500, learning_rate=1e-3, needs=("pois", "flows"), reads=frozenset())

@@ -7,7 +7,13 @@ from flax import linen as nn
 
 from graphst_jax.baselines.method import Method
 from graphst_jax.baselines.methods.gcn import Convolutions
-from graphst_jax.baselines.on_graph import by_region, draw_block, node_inputs, patches_of
+from graphst_jax.baselines.on_graph import (
+    BLOCK_SETTINGS,
+    by_region,
+    draw_block,
+    node_inputs,
+    patches_of,
+)
 from graphst_jax.city.features.batches import Patches
 from graphst_jax.graphs.propagation import dense_propagation, sparse_propagation
 
@@ -32,4 +38,9 @@ class GAE(nn.Module):
         )
 
 
-METHOD = Method(lambda city, config: (GAE(config.width), patches_of(city, config)), 200, 0.01)
+METHOD = Method(
+    lambda city, config: (GAE(config.width), patches_of(city, config)),
+    200,
+    0.01,
+    reads=BLOCK_SETTINGS,
+)

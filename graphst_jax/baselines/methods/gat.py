@@ -6,7 +6,7 @@ import jraph
 from flax import linen as nn
 
 from graphst_jax.baselines.method import Method
-from graphst_jax.baselines.on_graph import Walked, WalkTrained
+from graphst_jax.baselines.on_graph import GRAPH_SETTINGS, Walked, WalkTrained
 
 _HEADS = 8
 
@@ -43,5 +43,9 @@ class GAT(WalkTrained):
 
 
 METHOD = Method(
-    lambda city, config: (GAT(config.width), Walked.of(city, config)), 200, 0.005, l2=5e-4
+    lambda city, config: (GAT(config.width), Walked.of(city, config)),
+    200,
+    0.005,
+    l2=5e-4,
+    reads=GRAPH_SETTINGS,
 )

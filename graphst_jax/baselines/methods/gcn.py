@@ -5,7 +5,7 @@ import jraph
 from flax import linen as nn
 
 from graphst_jax.baselines.method import Method
-from graphst_jax.baselines.on_graph import Walked, WalkTrained
+from graphst_jax.baselines.on_graph import GRAPH_SETTINGS, Walked, WalkTrained
 from graphst_jax.graphs.propagation import Propagate, sparse_propagation
 
 
@@ -27,5 +27,9 @@ class GCN(WalkTrained):
 
 
 METHOD = Method(
-    lambda city, config: (GCN(config.width), Walked.of(city, config)), 200, 0.003, l2=5e-4
+    lambda city, config: (GCN(config.width), Walked.of(city, config)),
+    200,
+    0.003,
+    l2=5e-4,
+    reads=GRAPH_SETTINGS,
 )

@@ -4,7 +4,7 @@ import jax
 import jax.numpy as jnp
 
 from graphst_jax.baselines.method import Method
-from graphst_jax.baselines.on_graph import Contrasted, draw_block, patches_of
+from graphst_jax.baselines.on_graph import BLOCK_SETTINGS, Contrasted, draw_block, patches_of
 from graphst_jax.city.augmenter import drop_at_random
 from graphst_jax.city.features.batches import Patches
 
@@ -20,5 +20,8 @@ class GraphCL(Contrasted):
 
 
 METHOD = Method(
-    lambda city, config: (GraphCL(config.width, config.layers), patches_of(city, config)), 300, 1e-3
+    lambda city, config: (GraphCL(config.width, config.layers), patches_of(city, config)),
+    300,
+    1e-3,
+    reads=BLOCK_SETTINGS | {"layers"},
 )

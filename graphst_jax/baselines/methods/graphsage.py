@@ -6,7 +6,7 @@ import jraph
 from flax import linen as nn
 
 from graphst_jax.baselines.method import Method
-from graphst_jax.baselines.on_graph import Walked, WalkTrained
+from graphst_jax.baselines.on_graph import GRAPH_SETTINGS, Walked, WalkTrained
 from graphst_jax.city.contrast import normalise
 
 _SAMPLES = (25, 10)
@@ -33,4 +33,9 @@ class GraphSage(WalkTrained):
         return rows[senders[edges]].mean(axis=1) * (end > first)
 
 
-METHOD = Method(lambda city, config: (GraphSage(config.width), Walked.of(city, config)), 1000, 1e-3)
+METHOD = Method(
+    lambda city, config: (GraphSage(config.width), Walked.of(city, config)),
+    1000,
+    1e-3,
+    reads=GRAPH_SETTINGS,
+)

@@ -26,4 +26,4 @@ def build(city: City, config: Config) -> tuple[WalkVectors, Corpus]:
     return WalkVectors(city.regions, nodes, config.width, window=_LENGTH), corpus
 
 
-METHOD = Method(build, steps=1000, learning_rate=0.005, needs=("flows",))
+METHOD = Method(build, steps=1000, learning_rate=0.005, needs=("flows",), reads=frozenset())

@@ -81,4 +81,4 @@ def build(city: City, config: Config) -> tuple[MGFN, Arrays]:
     return MGFN(config.width), (grouped.swapaxes(0, 1) / grouped.std(), matrices.trips(city))
 
 
-METHOD = Method(build, steps=1000, learning_rate=5e-4, needs=("flows",), l2=5e-4)
+METHOD = Method(build, steps=1000, learning_rate=5e-4, needs=("flows",), l2=5e-4, reads=frozenset())

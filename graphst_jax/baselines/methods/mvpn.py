@@ -43,4 +43,4 @@ def build(city: City, config: Config) -> tuple[MVPN, Arrays]:
     return MVPN(config.width, networks.shape[1]), (networks, likest)
 
 
-METHOD = Method(build, steps=500, learning_rate=1e-3, needs=("pois", "flows"))
+METHOD = Method(build, steps=500, learning_rate=1e-3, needs=("pois", "flows"), reads=frozenset())

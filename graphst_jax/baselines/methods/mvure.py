@@ -71,4 +71,4 @@ def build(city: City, config: Config) -> tuple[MVURE, Arrays]:
     return MVURE(config.width), Arrays(noise, graphs, trips, similarity)
 
 
-METHOD = Method(build, steps=2000, learning_rate=0.005, needs=("pois", "flows"))
+METHOD = Method(build, steps=2000, learning_rate=0.005, needs=("pois", "flows"), reads=frozenset())

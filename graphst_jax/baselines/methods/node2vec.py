@@ -3,7 +3,7 @@
 import numpy as np
 
 from graphst_jax.baselines.method import Method
-from graphst_jax.baselines.on_graph import patches_of, undirected_weights
+from graphst_jax.baselines.on_graph import LINK_SETTINGS, patches_of, undirected_weights
 from graphst_jax.baselines.walks import Corpus, WalkVectors, walk
 from graphst_jax.city.config import Config
 from graphst_jax.city.data.city import City
@@ -18,4 +18,4 @@ def build(city: City, config: Config) -> tuple[WalkVectors, Corpus]:
     return WalkVectors(city.regions, nodes, config.width, window=10), corpus
 
 
-METHOD = Method(build, steps=1000, learning_rate=0.005)
+METHOD = Method(build, steps=1000, learning_rate=0.005, reads=LINK_SETTINGS)

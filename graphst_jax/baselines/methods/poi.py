@@ -26,4 +26,4 @@ def build(city: City, config: Config) -> tuple[Fixed, np.ndarray]:
     return Fixed(), np.pad(rows, [(0, 0), (0, config.width - rows.shape[1])])
 
 
-METHOD = Method(build, steps=0, learning_rate=0, needs=("pois",))
+METHOD = Method(build, steps=0, learning_rate=0, needs=("pois",), reads=frozenset())

@@ -6,7 +6,7 @@ from flax import linen as nn
 
 from graphst_jax.baselines.method import Method
 from graphst_jax.baselines.methods.gcn import Convolutions
-from graphst_jax.baselines.on_graph import Contrasted, draw_block, patches_of
+from graphst_jax.baselines.on_graph import BLOCK_SETTINGS, Contrasted, draw_block, patches_of
 from graphst_jax.city.features.batches import Patches
 from graphst_jax.graphs.propagation import dense_propagation
 
@@ -44,5 +44,8 @@ class RGCL(Contrasted):
 
 
 METHOD = Method(
-    lambda city, config: (RGCL(config.width, config.layers), patches_of(city, config)), 300, 1e-3
+    lambda city, config: (RGCL(config.width, config.layers), patches_of(city, config)),
+    300,
+    1e-3,
+    reads=BLOCK_SETTINGS | {"layers"},
 )

@@ -61,4 +61,4 @@ def build(city: City, config: Config) -> tuple[Factors, Arrays]:
     return Factors(counts.shape, config.width), (information, weights)
 
 
-METHOD = Method(build, steps=500, learning_rate=0.01, needs=("flows",))
+METHOD = Method(build, steps=500, learning_rate=0.01, needs=("flows",), reads=frozenset())

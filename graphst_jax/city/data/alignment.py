@@ -2,40 +2,90 @@
 
 import dataclasses
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+import shapely
 from scipy import sparse
 
 from graphst_jax.city.data.city import City
 from graphst_jax.errors import InputError
 from graphst_jax.names import listed, rows_of
 
+_LEAST_OVERLAP = 0.5
+_FARTHEST_SHIFT = 0.1  # of the city's radius
+
 
 def aligned(new: City, known: City) -> City:
     """`known` with the sources that `new` has in place of its own."""
     rows = rows_of(new.ids, known.ids)
     notes = [*new.notes, *_check_matches(new.ids, rows, known.ids, "regions")]
-    into = _selector(rows, known.regions)
-    changes = {}
-    for source, field in (("pois", "categories"), ("attributes", "attribute_names")):
+    _check_same_places(new, known, rows)
+    changes: dict[str, Any] = {}
+    for source, field, absent in (
+        ("pois", "categories", 0),
+        ("attributes", "attribute_names", np.nan),
+    ):
         ours, theirs = getattr(known, source), getattr(new, source)
-        if _replaces(source, theirs, ours):
-            names, their_names = getattr(known, field), getattr(new, field)
-            if names and their_names:
-                columns = rows_of(their_names, names)
-                notes += _check_matches(their_names, columns, names, field.replace("_", " "))
-                theirs = theirs @ _selector(columns, len(names)).T
-            elif theirs.shape[1] != ours.shape[1]:
-                raise InputError(
-                    f"The new {source} have {theirs.shape[1]} columns and the model's "
-                    f"{ours.shape[1]}; give the same ones, in the same order."
-                )
-            changes[source] = into @ theirs
+        if not _replaces(source, theirs, ours):
+            continue
+        names, their_names = getattr(known, field), getattr(new, field)
+        columns = np.arange(theirs.shape[1])
+        if names and their_names:
+            columns = rows_of(their_names, names)
+            notes += _check_matches(their_names, columns, names, field.replace("_", " "))
+        elif theirs.shape[1] != ours.shape[1]:
+            raise InputError(
+                f"The new {source} have {theirs.shape[1]} columns and the model's "
+                f"{ours.shape[1]}; give the same ones, in the same order."
+            )
+        table = _selector(rows, known.regions) @ theirs @ _selector(columns, ours.shape[1]).T
+        table[np.setdiff1d(range(known.regions), rows)] = absent
+        table[:, np.setdiff1d(range(ours.shape[1]), columns)] = absent
+        changes[source] = table
     if _replaces("trips", new.flows, known.flows):
-        changes["flows"] = _flows(new, known, into)
+        changes["flows"] = _flows(new, known, _selector(rows, known.regions))
     if not changes:
         raise InputError("The new data has no trips, POIs or attributes to embed.")
-    return dataclasses.replace(known, notes=tuple(notes), **changes)
+    if absent_ids := [known.ids[row] for row in np.setdiff1d(range(known.regions), rows)]:
+        notes.append(
+            f"The new data has nothing for {len(absent_ids):,} regions: {listed(absent_ids)}."
+        )
+    gaps = {source: mask for source, mask in known.gaps.items() if source not in new.has_data}
+    gaps |= {source: np.isin(range(known.regions), rows[mask]) for source, mask in new.gaps.items()}
+    return dataclasses.replace(known, notes=tuple(notes), gaps=gaps, **changes)
+
+
+def _check_same_places(new: City, known: City, rows: np.ndarray) -> None:
+    """Ids such as 1 to 77 match in any two cities, so the geography must agree too."""
+    theirs, ours = np.flatnonzero(rows >= 0), rows[rows >= 0]
+    are_numbered = all(city.ids == tuple(map(str, range(city.regions))) for city in (new, known))
+    if all(city.polygons is not None and city.boundaries is not None for city in (new, known)):
+        here, there = np.asarray(new.boundaries)[theirs], np.asarray(known.boundaries)[ours]
+        shared = shapely.area(shapely.intersection(here, there))
+        differs = shared < _LEAST_OVERLAP * (shapely.area(here) + shapely.area(there) - shared)
+    elif new.coordinates is not None and known.coordinates is not None:
+        here, there = _layout(new.coordinates[theirs]), _layout(known.coordinates[ours])
+        differs = np.linalg.norm(here - there, axis=1) > _FARTHEST_SHIFT
+    elif (are_numbered and new.regions != known.regions) or 2 * len(ours) < known.regions:
+        raise InputError(
+            f"The new data has {new.regions:,} regions and the model {known.regions:,}, so they "
+            "may "
+            "be another city's. If they are the same, give their polygons as --regions."
+        )
+    else:
+        return
+    if differs.any():
+        raise InputError(
+            f"The regions {listed([new.ids[row] for row in theirs[differs]])} have the ids of the "
+            "model's, but lie elsewhere. Use the polygons of the training run, or train anew."
+        )
+
+
+def _layout(coordinates: np.ndarray) -> np.ndarray:
+    """Positions, whatever their unit and origin."""
+    centred = coordinates - coordinates.mean(axis=0)
+    return centred / max(np.sqrt(np.mean(np.sum(centred**2, axis=1))), 1e-30)
 
 
 def _replaces(source: str, theirs: object, ours: object) -> bool:

@@ -11,6 +11,7 @@ import shapely
 
 from graphst_jax.city.data.synthetic import CATEGORIES, CELL_METRES, DISTRICTS, PlantedCity
 from graphst_jax.errors import InputError
+from graphst_jax.runs import atomic
 from graphst_jax.tables.geometry import LON_LAT, reproject
 
 FILES = {"regions": "regions.geojson", "pois": "pois.csv", "trips": "trips.csv"}
@@ -23,7 +24,12 @@ def write_city(city: PlantedCity, folder: str | os.PathLike[str]) -> dict[str, P
     paths = {name: Path(folder).expanduser() / file for name, file in FILES.items()}
     if taken := [path for path in paths.values() if path.exists()]:
         raise InputError(f"{taken[0]} exists. Choose another --out.")
-    paths["regions"].parent.mkdir(parents=True, exist_ok=True)
+    with atomic.new_files(Path(folder).expanduser()) as scratch:
+        _write_files(city, {name: scratch / file for name, file in FILES.items()})
+    return paths
+
+
+def _write_files(city: PlantedCity, paths: dict[str, Path]) -> None:
     rng = np.random.default_rng(0)
 
     def scatter(regions: np.ndarray) -> np.ndarray:
@@ -64,7 +70,6 @@ def write_city(city: PlantedCity, folder: str | os.PathLike[str]) -> dict[str, P
         ["start_time", "end_time", "start_lon", "start_lat", "end_lon", "end_lat"],
         [clock(trips.start), clock(trips.end), *scatter(trips.origin), *scatter(trips.destination)],
     )
-    return paths
 
 
 def _write_csv(path: Path, header: Sequence[str], columns: Iterable[np.ndarray]) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 from graphst_jax.city.config import Config
 from graphst_jax.city.data.city import City
 from graphst_jax.city.features import sources
+from graphst_jax.city.features.gaps import AttributeGaps, gaps_of
 from graphst_jax.city.features.scaling import Standard
 from graphst_jax.city.features.skipgram import learn_categories, poi_vectors
 from graphst_jax.city.features.sources import Parts, Source
@@ -24,20 +25,23 @@ class Basis(NamedTuple):
         sources: The map of each source, and of the "place".
         counted: Whether the attributes are counts in one unit.
         spreads: The root mean square length of each source's rows, the place aside.
+        attribute_gaps: How unknown attributes are filled in and marked, if there are attributes.
     """
 
     categories: np.ndarray | None
     sources: dict[str, Source]
     counted: np.ndarray
     spreads: np.ndarray
+    attribute_gaps: AttributeGaps | None
 
     @classmethod
     def fit(cls, city: City, config: Config, key: jax.Array) -> Self:
         categories = None
         if city.pois is not None:
             categories = learn_categories(city.pois, width=config.width, key=key)
-        counted = np.array(city.attributes is not None and sources.are_counts(city.attributes))
-        parts, seen = _parts(city, config, categories, counted), _seen(city, config)
+        gaps = AttributeGaps.of(city.attributes)
+        counted = np.array(gaps is not None and sources.are_counts(gaps.filled(city.attributes)))
+        parts, seen = _parts(city, config, categories, counted, gaps), _seen(city, config)
         fitted = {
             name: Source.fit(parts[name], mask, config.width if name == "skipgram" else _COMPONENTS)
             for name, mask in seen.items()
@@ -46,13 +50,16 @@ class Basis(NamedTuple):
         if "place" in parts:
             everywhere = np.ones(city.regions, bool)
             fitted["place"] = Source.fit(parts["place"], everywhere, _PLACE_COMPONENTS)
-        return cls(categories, fitted, counted, np.array(spreads, np.float32))
+        return cls(categories, fitted, counted, np.array(spreads, np.float32), gaps)
 
     def poi_vectors(self, city: City) -> np.ndarray | None:
         return None if self.categories is None else poi_vectors(city.pois, self.categories)
 
     def describe(self, city: City, config: Config) -> Regions:
-        parts, seen = _parts(city, config, self.categories, self.counted), _seen(city, config)
+        parts, seen = (
+            _parts(city, config, self.categories, self.counted, self.attribute_gaps),
+            _seen(city, config),
+        )
         rows = {name: source(parts[name]) for name, source in self.sources.items()}
         place = rows.get("place", np.zeros((city.regions, 0)))
         values = np.zeros(
@@ -67,18 +74,22 @@ class Basis(NamedTuple):
         return Regions(values, mask, place, around)
 
 
-def filled_in(city: City, config: Config) -> dict[str, np.ndarray]:
-    """For each source, the regions in which it is empty and will be restored."""
-    return {name: ~seen for name, seen in _seen(city, config).items() if not seen.all()}
-
-
 def _seen(city: City, config: Config) -> dict[str, np.ndarray]:
     """The sources in use, and the regions whose data is taken as it is."""
-    everywhere = np.ones(city.regions, bool)
+    unknown = gaps_of(city, config)
     if _only_pois(city, config):
-        return {"skipgram": everywhere}
-    seen = city.has_data
-    return seen if config.empty == "fill" else dict.fromkeys(seen, everywhere)
+        return {"skipgram": ~unknown["pois"]}
+    return {source: ~mask for source, mask in unknown.items()}
+
+
+def filled_in(city: City, config: Config) -> dict[str, np.ndarray]:
+    """For each source in use, and each attribute, the regions in which it is filled in."""
+    found = {name.replace("skipgram", "pois"): ~seen for name, seen in _seen(city, config).items()}
+    if "attributes" in found and city.attributes is not None:
+        names = city.attribute_names or range(city.attributes.shape[1])
+        for name, column in zip(names, city.attributes.T, strict=True):
+            found[f"attribute {name}"] = np.isnan(column) & ~found["attributes"]
+    return {name: mask for name, mask in found.items() if mask.any()}
 
 
 def _only_pois(city: City, config: Config) -> bool:
@@ -86,7 +97,11 @@ def _only_pois(city: City, config: Config) -> bool:
 
 
 def _parts(
-    city: City, config: Config, categories: np.ndarray | None, counted: np.ndarray
+    city: City,
+    config: Config,
+    categories: np.ndarray | None,
+    counted: np.ndarray,
+    gaps: AttributeGaps | None,
 ) -> dict[str, Parts]:
     if categories is not None and _only_pois(city, config):
         return {"skipgram": [(poi_vectors(city.pois, categories), 1.0)]}
@@ -95,9 +110,11 @@ def _parts(
         parts["trips"] = sources.trip_parts(city)
     if city.pois is not None:
         parts["pois"] = sources.count_parts(city.pois)
-    if city.attributes is not None:
+    if gaps is not None:
         describe = sources.count_parts if counted else sources.measure_parts
-        parts["attributes"] = describe(city.attributes)
+        parts["attributes"] = describe(gaps.filled(city.attributes)) + gaps.mark_parts(
+            city.attributes
+        )
     if city.coordinates is not None:
         parts["place"] = sources.place_parts(city.coordinates)
     return parts

@@ -6,16 +6,17 @@ from typing import Any
 
 import numpy as np
 
+from graphst_jax.city.readers.options import PointOptions
 from graphst_jax.city.readers.points import open_points
-from graphst_jax.city.readers.pois import category_column
-from graphst_jax.city.readers.tally import Tally, find_count
-from graphst_jax.city.readers.trips.calendar import Calendar, city_zone
+from graphst_jax.city.readers.pois import PointTable, category_columns
+from graphst_jax.city.readers.tally import Tally
+from graphst_jax.city.readers.trips.calendar import Calendar
+from graphst_jax.city.readers.trips.time_columns import find_event_time
 from graphst_jax.errors import InputError
-from graphst_jax.names import id_key
-from graphst_jax.tables.opening import Tables
-from graphst_jax.tables.options import PointOptions
-from graphst_jax.tables.paths import Source
-from graphst_jax.tables.times import DAY, find_event_time
+from graphst_jax.tables.files.opening import Tables
+from graphst_jax.tables.files.paths import Source
+from graphst_jax.tables.time_forms import DAY
+from graphst_jax.tables.zones import on_clock
 
 _CATEGORIES = 4
 _MAX_DAYS = 40 * 366
@@ -30,31 +31,26 @@ def daily_counts(
     """
     chosen, notes = PointOptions().replace(**options), []
     cells: dict[str, list[np.ndarray]] = collections.defaultdict(list)
-    with Tables(chosen.encoding) as tables:
+    with Tables(chosen) as tables:
         places, found, rows = open_points(tables, points, ids, regions, chosen)
         for place in places:
-            table = place.table
-            time = find_event_time(table, chosen.point_time, chosen.date_order)
-            zone = city_zone(chosen.timezone, found.polygons if time.zone else None)
-            calendar = Calendar.survey(table, time, zone, bool(chosen.timezone))
-            kind = category_column(table, chosen.point_category, "point_category")
-            tally = Tally(table, [place], find_count(table, None, "poi_count"))
-            named = "'all'" if kind is None else f"coalesce({table.text(kind)}, '')"
-            select = [tally.count_sql, time.seconds, named, *place.select()]
-            for counts, seconds, category, *values in table.batches(select):
-                region = place.locate(values, found)
-                faults = {
-                    "with no readable time": ~np.isfinite(seconds),
-                    "dated far from the rest": calendar.strays(seconds, seconds),
-                }
-                kept = tally.keep([region], counts, faults)
-                day = calendar.local(seconds[kept]) // DAY
-                events, codes = np.stack([day, region[kept], counts[kept]]), category.codes[kept]
+            time = find_event_time(place.table, chosen.point_time)
+            category = category_columns(place.table, chosen.point_category, "point_category")
+            source = PointTable.counted(
+                place, category, chosen.point_count, "point_count", time.columns
+            )
+            calendar = Calendar.survey(time, time.seconds, found)
+            tally = Tally(source.table, [source.place], source.count, [time])
+            for region, counts, kinds, (seconds,) in source.batches(found, [time.seconds]):
+                kept = tally.keep([region], counts, calendar.faults(seconds, seconds))
+                day = on_clock(seconds[kept], calendar.zone) // DAY
+                events, codes = np.stack([day, region[kept], counts[kept]]), kinds.codes[kept]
                 for code in np.unique(codes):
-                    cells[id_key(category.distinct[code])].append(events[:, codes == code])
-            said = f"place {place}; time {table.names(time.columns)}"
-            said += "" if kind is None else f"; category {table.names([kind])}"
-            notes.append(f"Incidents in {table.name}: {said}; {tally.close(found, said)}")
+                    cells[kinds.distinct[code] if category else "all"].append(
+                        events[:, codes == code]
+                    )
+            said = f"{source}; time {time}"
+            notes.append(f"Incidents in {place.table.name}: {said}; {tally.close(found, said)}")
 
     joined = {name: np.hstack(parts) for name, parts in cells.items()}
     names = sorted(sorted(joined, key=lambda name: -joined[name][2].sum())[:_CATEGORIES])
@@ -68,4 +64,4 @@ def daily_counts(
         f"The days run from {np.datetime64(first, 'D')} to {np.datetime64(last, 'D')}; "
         f"{len(names)} of {len(joined)} categories are forecast."
     )
-    return counts[:, rows], tuple(names), notes
+    return counts[:, rows], tuple(names), [*tables.notes, *notes]

@@ -7,18 +7,22 @@ from typing import Any
 import numpy as np
 from scipy import ndimage
 
+from graphst_jax.city.readers.options import PointOptions
+from graphst_jax.city.readers.places.boundaries import Boundaries
+from graphst_jax.city.readers.places.finding import Ground, find_place
 from graphst_jax.city.readers.places.hexagons import regions_of_cells
-from graphst_jax.city.readers.places.place import Ground, Place, find_place
-from graphst_jax.city.readers.places.regions import Regions, RegionTable, ZoneUse
-from graphst_jax.city.readers.pois import PoiTable, count_pois
-from graphst_jax.city.readers.tally import find_count
+from graphst_jax.city.readers.places.ids import ZoneUse
+from graphst_jax.city.readers.places.place import Place
+from graphst_jax.city.readers.places.regions import Regions
+from graphst_jax.city.readers.pois import CategoryCounts, PointTable, category_columns
+from graphst_jax.city.readers.tally import Tally
 from graphst_jax.errors import InputError
 from graphst_jax.names import listed, rows_of
 from graphst_jax.tables import columns
-from graphst_jax.tables.numbers import amount_sql
-from graphst_jax.tables.opening import Tables
-from graphst_jax.tables.options import PointOptions
-from graphst_jax.tables.paths import Source
+from graphst_jax.tables.files.opening import Tables
+from graphst_jax.tables.files.paths import Source
+from graphst_jax.tables.gaps import gap_codes
+from graphst_jax.tables.numbers import measure_sql
 from graphst_jax.tables.table import Table
 
 _CATEGORIES = 8
@@ -33,26 +37,38 @@ def count_points(
     The labels are the count, the counts of the commonest categories, and the median value.
     """
     chosen = PointOptions().replace(**options)
-    with Tables(chosen.encoding) as tables:
+    with Tables(chosen) as tables:
         places, found, rows = open_points(tables, points, ids, regions, chosen)
-        sources = [
-            PoiTable(
-                place.table,
-                place,
-                _named(place.table, chosen.point_category, "point_category"),
-                find_count(place.table, None, "poi_count"),
-                _price(place.table, chosen),
+        counts, valued, notes = CategoryCounts(len(found.ids)), [], []
+        values = [_value_column(place.table, chosen) for place in places]
+        for place, value in zip(places, values, strict=True):
+            category = (
+                ()
+                if chosen.point_category is None
+                else category_columns(place.table, chosen.point_category, "point_category")
             )
-            for place in places
-        ]
-        counts, names, notes = count_pois(sources, found, what="Points")
-        labels = {"points": counts.sum(axis=1)}
-        commonest = np.argsort(-counts.sum(axis=0))[: _CATEGORIES * bool(chosen.point_category)]
-        labels |= {f"points: {names[column]}": counts[:, column] for column in commonest}
-        if all(valued := [_value(source.table, chosen) for source in sources]):
-            name = sources[0].table.columns[valued[0][0]]
-            labels[f"median {name}"] = _medians(sources, [c for (c,) in valued], found)
-    return {name: values[rows] for name, values in labels.items()}, notes
+            source = PointTable.counted(place, category, chosen.point_count, "point_count", value)
+            tally = Tally(source.table, [source.place], source.count)
+            for batch in source.batches(found, [measure_sql(source.table, c) for c in value]):
+                kept = tally.keep([batch.region], batch.counts, {})
+                counts.add(batch, kept)
+                valued += [(batch.region[kept], numbers[kept]) for numbers in batch.extra]
+            notes.append(
+                f"Points in {place.table.name}: {source}; {tally.close(found, str(source))}"
+            )
+
+        labels = {"points": counts.table.sum(axis=1)}
+        if chosen.point_category:
+            for column in np.argsort(-counts.table.sum(axis=0))[:_CATEGORIES]:
+                labels[f"points: {counts.names[column]}"] = counts.table[:, column]
+        if all(values):
+            table, (column,) = places[0].table, values[0]
+            region, numbers = map(np.concatenate, zip(*valued, strict=True))
+            usable = _usable_values(table, column, numbers)
+            labels[f"median {table.columns[column]}"] = _medians(
+                region[usable], numbers[usable], len(found.ids)
+            )
+    return {name: values[rows] for name, values in labels.items()}, [*tables.notes, *notes]
 
 
 def open_points(
@@ -61,14 +77,15 @@ def open_points(
     """Where each table's events are, the regions, and the row among those of each of `ids`."""
     if not ids:
         raise InputError("--points needs embeddings with ids, to count them into.")
-    boundaries = None if regions is None else RegionTable.open(tables, regions, options.crs)
-    found = regions_of_cells(ids)
+    boundaries = None if regions is None else Boundaries.open(tables, regions)
     if boundaries:
         found = boundaries.by_id(options.region_id, ZoneUse(collections.Counter(ids), ["id"]))
-    on = Ground(boundaries, not boundaries and found.polygons is not None, options.crs)
+    else:
+        found = regions_of_cells(ids)
+    on = Ground(boundaries, hexagons=not boundaries and found.shapes is not None)
     places = [
         find_place(table, None, options.point_place, "point_place", on)
-        for table in tables.open_records(points, "points", options.header)
+        for table in tables.open_all(points, "points")
     ]
     rows = rows_of(ids, found.ids)
     if unknown := [id for id, row in zip(ids, rows, strict=True) if row < 0]:
@@ -76,42 +93,37 @@ def open_points(
     return places, found, rows
 
 
-def _named(table: Table, name: str | None, flag: str) -> int | None:
-    return None if name is None else columns.named(table, name, flag)[0]
-
-
-def _value(table: Table, options: PointOptions) -> tuple[int, ...]:
+def _value_column(table: Table, options: PointOptions) -> tuple[int, ...]:
+    if options.point_value == "none":
+        return ()
     if options.point_value is not None:
-        named = options.point_value != "none"
-        return columns.named(table, options.point_value, "point_value") if named else ()
-    prices = columns.find(table, {"price"}, {"sale"})
-    column = columns.only(table, prices, "the price", "point_value")
+        return columns.named(table, options.point_value, "point_value")
+    column = columns.only(
+        table, columns.find(table, {"price"}, {"sale"}), "the price", "point_value"
+    )
     return () if column is None else (column,)
 
 
-def _price(table: Table, options: PointOptions) -> str | None:
-    """SQL for a price in units of the least that is not nominal, if the value is a price."""
-    for column in _value(table, options):
-        if "price" in columns.meanings(table.columns[column]):
-            price = amount_sql(table, column)
-            ((median,),) = table.rows(f"median({price}) FILTER ({price} > 1)")
-            return f"{price} / {_NOMINAL * (median or 1)}"
-    return None
-
-
-def _medians(sources: Sequence[PoiTable], values: Sequence[int], regions: Regions) -> np.ndarray:
-    parts = []
-    for source, column in zip(sources, values, strict=True):
-        select = [amount_sql(source.table, column), source.price or "1::DOUBLE"]
-        for value, price, *place in source.table.batches(select + source.place.select()):
-            region = source.place.locate(place, regions)
-            kept = (region >= 0) & np.isfinite(value) & (price >= 1)
-            parts.append((region[kept], value[kept]))
-    region, value = map(np.concatenate, zip(*parts, strict=True))
-    if not len(value):
-        raise InputError(
-            f"{sources[0].table.names(values[:1])} has no numbers; check --point_value."
+def _usable_values(table: Table, column: int, values: np.ndarray) -> np.ndarray:
+    """The mask of the values that enter a median. Their events count either way."""
+    usable = np.isfinite(values)
+    if table.options.missing != "none":
+        usable &= ~gap_codes(values)
+    if not usable.any():
+        raise InputError(f"{table.names([column])} has no numbers; check --point_value.")
+    left_out = {"with no readable value": np.sum(~usable)}
+    if "price" in columns.meanings(table.columns[column]) and (values > 1).any():
+        nominal = usable & (values < _NOMINAL * np.median(values[values > 1]))
+        left_out["at a nominal price"], usable = nominal.sum(), usable & ~nominal
+    if reasons := ", ".join(f"{count:,} {why}" for why, count in left_out.items() if count):
+        table.say(
+            f"all events are counted, but the median of {table.names([column])} leaves out "
+            f"{reasons}."
         )
-    medians, present = np.full(len(regions.ids), np.nan), np.unique(region)
-    medians[present] = ndimage.median(value, region, present)
+    return usable
+
+
+def _medians(region: np.ndarray, values: np.ndarray, regions: int) -> np.ndarray:
+    medians, present = np.full(regions, np.nan), np.unique(region)
+    medians[present] = ndimage.median(values, region, present)
     return medians

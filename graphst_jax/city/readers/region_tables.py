@@ -1,106 +1,122 @@
 """Tables with a row per region, labels or attributes, joined by id and never by position."""
 
 import collections
-import re
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from graphst_jax.city.data.city import attribute_table
 from graphst_jax.errors import InputError
 from graphst_jax.names import folded, id_key, listed, rows_of
-from graphst_jax.tables import columns
+from graphst_jax.tables import cells, columns
+from graphst_jax.tables.files.opening import Tables
+from graphst_jax.tables.files.paths import Source
+from graphst_jax.tables.gaps import gap_codes
 from graphst_jax.tables.numbers import read_numbers
-from graphst_jax.tables.opening import Tables
-from graphst_jax.tables.paths import Source
 from graphst_jax.tables.table import Table
 
-_PLACING = {"lon", "lng", "long", "longitude", "lat", "latitude"}
+_PLACING = "lon lng long longitude lat latitude"
 _UNKNOWN = {"n/a", "#n/a", "nan", "null", "-"}
+_BLANK_CLASS = "(blank)"
 _MOST_CLASSES = 100
 
 
+class RegionColumns(NamedTuple):
+    """`values` by name, a row per region: numbers with NaN where unknown, or classes with "".
+
+    `listed` is the mask of the regions that the table has a row for.
+    """
+
+    values: dict[str, np.ndarray]
+    listed: np.ndarray
+
+
 def read_columns(
+    tables: Tables,
     source: Source,
     ids: Sequence[str],
     flag: str,
     *,
     id_column: str | None = None,
     classes: Sequence[str] = (),
-    encoding: str = "utf-8",
-) -> tuple[dict[str, np.ndarray], list[str]]:
-    """Each column in the order of `ids`, and notes.
-
-    A column of numbers has NaN where it is unknown, and a column of classes "".
-    """
-    with Tables(encoding) as tables:
-        table = tables.open(with_index(source, ids), flag)
-        id_flag = f"{flag.removesuffix('s')}_id"
-        key = (
-            _id_column(table, ids, id_flag)
-            if id_column is None
-            else columns.named(table, id_column, id_flag)[0]
-        )
-        coded = [columns.named(table, name, "classes")[0] for name in classes]
-        found: dict[str, np.ndarray] = {}
-        unused = []
-        for column in (c for c in range(len(table.columns)) if c != key):
-            values = _values(table, column, coded=column in coded)
-            if values is None:
-                unused.append(table.columns[column])
-            elif found.setdefault(table.columns[column], values) is not values:
-                raise table.error(f"two columns are called {table.names([column])}; rename one.")
-        names = _texts(table, key)
+) -> RegionColumns:
+    """Each column in the order of `ids`. The numbers in the columns named `classes` are classes."""
+    table = tables.open(with_index(source, ids), flag)
+    id_flag = f"{flag.removesuffix('s')}_id"
+    if id_column is None:
+        key = _id_column(table, ids, id_flag)
+    else:
+        (key,) = columns.named(table, id_column, id_flag)
+    coded = [columns.named(table, name, "classes")[0] for name in classes]
+    found: dict[str, np.ndarray] = {}
+    unused = []
+    for column in (c for c in table.every_column if c != key):
+        values = _values(table, column, coded=column in coded)
+        if values is None:
+            unused.append(column)
+        elif found.setdefault(table.columns[column], values) is not values:
+            raise table.error(f"two columns are called {table.names([column])}; rename one.")
+    names = table.texts(key)
     rows = rows_of(names, ids)
     _check_join(table.name, names, rows, ids, found)
 
-    notes = [f"{table.name}: ids in {table.names([key])}; columns {listed(list(found))}."]
-    notes += [f"Left out the columns {listed(unused)}."] * bool(unused)
-    if len(unknown := names[rows < 0].tolist()):
-        notes.append(f"Left out {len(unknown):,} row(s) with unknown ids: {listed(unknown)}.")
+    table.say(f"ids in {table.names([key])}; columns {listed(list(found))}.")
+    if unused:
+        table.say(f"left out the columns {table.names(unused)}.")
+    if unknown := names[rows < 0].tolist():
+        table.say(f"left out {len(unknown):,} row(s) with unknown ids: {listed(unknown)}.")
     placed = {}
     for name, values in found.items():
         placed[name] = np.full(len(ids), "" if values.dtype.kind == "U" else np.nan, values.dtype)
         placed[name][rows[rows >= 0]] = values[rows >= 0]
-    return placed, notes
+    return RegionColumns(placed, np.isin(np.arange(len(ids)), rows))
 
 
 def read_attributes(
-    source: Source, ids: Sequence[str], id_column: str | None, encoding: str
-) -> tuple[np.ndarray, tuple[str, ...], list[str]]:
-    """(regions, attributes), their names, and notes. Each class of a column is an attribute."""
-    found, notes = read_columns(source, ids, "attributes", id_column=id_column, encoding=encoding)
-    numbers = {}
+    tables: Tables, source: Source, ids: Sequence[str], id_column: str | None
+) -> dict[str, np.ndarray]:
+    """Numbers by name, NaN where unknown. Each class of a column, a blank one too, is 1 or 0."""
+    found, is_listed = read_columns(tables, source, ids, "attributes", id_column=id_column)
+    numbers, gaps = {}, []
     for name, values in found.items():
         if values.dtype.kind != "U":
             numbers[name] = values
-            continue
-        for kind in sorted(set(values) - {""}):
-            numbers[f"{name}={kind}"] = np.where(values == "", np.nan, values == kind)
+            if count := np.isnan(values[is_listed]).sum():
+                gaps.append(f"{count:,} in {name!r}")
+        elif any(values):
+            for kind in sorted(set(values[is_listed])):
+                numbers[f"{name}={kind or _BLANK_CLASS}"] = np.where(
+                    is_listed, values == kind, np.nan
+                )
     if not numbers:
         raise InputError("--attributes has no column of numbers or classes beside its ids.")
-    return attribute_table("--attributes", np.column_stack([*numbers.values()])), (*numbers,), notes
+    if gaps:
+        tables.notes.append(
+            f"Gaps in the attributes, which are marked as unknown: {', '.join(gaps)}."
+        )
+    if absent := [id for id, has_row in zip(ids, is_listed, strict=True) if not has_row]:
+        tables.notes.append(
+            f"{len(absent):,} region(s) have no row of attributes: {listed(absent)}."
+        )
+    return numbers
 
 
 def with_index(source: Source, ids: Sequence[str] = ()) -> Source:
-    """A data frame or series with its index as a column, unless that only numbers its rows."""
+    """A data frame or series whose index has a name, unless it only numbers the rows."""
     if not hasattr(source, "axes"):
         return source
     frame = source.to_frame(source.name or "label") if source.ndim == 1 else source
     numbers = [str(row) for row in range(len(frame))]
-    if frame.index.name is not None or (list(map(str, frame.index)) == numbers != list(ids)):
+    only_numbers_rows = list(map(str, frame.index)) == numbers and numbers != list(ids)
+    if any(frame.index.names) or only_numbers_rows or "index" in frame:
         return frame
-    return frame.rename_axis("index" if "index" not in frame else None)
-
-
-def _texts(table: Table, column: int) -> np.ndarray:
-    return table.arrays([f"coalesce({table.text(column)}, '')"])[0].astype(str)
+    return frame.rename_axis("index")
 
 
 def _id_column(table: Table, ids: Sequence[str], flag: str) -> int:
     """Of the columns that name many regions, one called an id; row numbers come last."""
     rows = {
-        c: rows_of(_texts(table, c), ids) for c in range(len(table.columns)) if _is_plain(table, c)
+        c: rows_of(table.texts(c), ids) for c in table.every_column if _may_hold_ids(table, c, ids)
     }
     matched = {column: len(set(found[found >= 0])) for column, found in rows.items()}
     enough = [c for c in rows if matched[c] >= max(1, min(len(ids), len(rows[c])) / 2)]
@@ -111,40 +127,54 @@ def _id_column(table: Table, ids: Sequence[str], flag: str) -> int:
 
     def rank(column: int) -> tuple[bool, int, bool]:
         name = table.columns[column]
-        return bool(columns.meanings(name) & {"id", "zone"}), matched[column], not counts_rows(name)
+        is_called_id = bool(columns.meanings(name) & {"id", "zone"})
+        return is_called_id, matched[column], not columns.numbers_rows(name)
 
     best = [column for column in enough if rank(column) == max(map(rank, enough))]
     differing = {rows[column].tobytes(): column for column in reversed(best)}
-    return columns.only(table, sorted(differing.values()), "the id", flag) or best[0]
+    columns.only(table, sorted(differing.values()), "the id", flag)
+    return best[0]
 
 
-def counts_rows(name: str) -> bool:
-    """Whether a column is called as row numbers are: `index`, `FID`, `Unnamed: 0` or nothing."""
-    meanings = columns.meanings(name)
-    return not name or meanings == {"serial"} or "unnamed" in meanings
-
-
-def _is_plain(table: Table, column: int) -> bool:
-    return not table.types[column].startswith(("BLOB", "GEOMETRY", "STRUCT"))
+def _may_hold_ids(table: Table, column: int, ids: Sequence[str]) -> bool:
+    """Spares a long column of fractions from being matched cell by cell."""
+    has_fractions = table.types[column] in ("DOUBLE", "FLOAT") and not table.mostly(
+        column, cells.is_whole_number
+    )
+    return table.is_plain(column) and (not has_fractions or any("." in id for id in ids))
 
 
 def _values(table: Table, column: int, *, coded: bool) -> np.ndarray | None:
     """Numbers or classes; None for a column that only names or places its row."""
     name = table.columns[column]
-    if not _is_plain(table, column) or counts_rows(name) or _PLACING & set(columns.words(name)):
+    if not table.is_plain(column) or columns.numbers_rows(name) or columns.has_word(name, _PLACING):
         return None
-    texts = _texts(table, column)
+    declared = set(map(folded, table.options.gap_values))
+    texts = ["" if folded(text) in declared else text for text in table.texts(column).tolist()]
     if coded:
         return np.array([id_key(text) for text in texts])
-    counts = collections.Counter(folded(text) for text in texts if text)
+    counts = collections.Counter(texts)
     if columns.meanings(name) - {"zone"} == {"id"} and len(counts) == len(texts):
         return None
-    numbers = sum(n for text, n in counts.items() if re.fullmatch(r"\W*\d[\d\We]*", text))
-    if numbers > counts.total() / 2 or table.types[column] in ("DOUBLE", "FLOAT"):
-        return read_numbers(table, [column], "Fix the cell, or leave it empty.")[:, 0]
-    if len(counts) > min(_MOST_CLASSES, counts.total() / 2):
+    filled = {text: n for text, n in counts.items() if not cells.is_gap(text)}
+    numbers = sum(n for text, n in filled.items() if cells.is_number(text))
+    if 2 * numbers > sum(filled.values()) or table.types[column] in ("DOUBLE", "FLOAT"):
+        return _numbers(table, column)
+    if len(set(map(folded, filled))) > min(_MOST_CLASSES, len(texts) / 2):
         return None
     return np.array(["" if text in _UNKNOWN else text for text in map(folded, texts)])
+
+
+def _numbers(table: Table, column: int) -> np.ndarray:
+    values = read_numbers(table, [column], "Else fix the cell, or leave it empty.")[:, 0]
+    if table.options.missing != "none" and (is_code := gap_codes(values)).any():
+        codes = ", ".join(f"{code:.12g}" for code in np.unique(values[is_code]))
+        table.say(
+            f"{codes} in {table.names([column])} is a code for a gap, in {is_code.sum():,} "
+            "row(s); --missing=none keeps it."
+        )
+        values[is_code] = np.nan
+    return values
 
 
 def _check_join(

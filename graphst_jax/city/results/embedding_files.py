@@ -1,7 +1,6 @@
 """Embeddings as an archive for programs and a table for people."""
 
 import collections
-import re
 import zipfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,19 +9,21 @@ from typing import Any
 import numpy as np
 
 from graphst_jax.city.data.city import City
-from graphst_jax.city.readers.region_tables import counts_rows, with_index
+from graphst_jax.city.readers.region_tables import with_index
 from graphst_jax.city.results.embeddings import Embeddings
 from graphst_jax.city.results.geoparquet import write_geoparquet
 from graphst_jax.errors import InputError
-from graphst_jax.names import listed
+from graphst_jax.names import from_spreadsheet, listed
 from graphst_jax.runs import atomic
 from graphst_jax.runs.csv_files import write_csv
 from graphst_jax.tables import columns
-from graphst_jax.tables.arrays import open_array
+from graphst_jax.tables.files.arrays import open_array
+from graphst_jax.tables.files.opening import Tables
+from graphst_jax.tables.files.paths import existing_file, is_path
 from graphst_jax.tables.geometry import holds_geometry
-from graphst_jax.tables.numbers import read_numbers
-from graphst_jax.tables.opening import Tables
-from graphst_jax.tables.paths import existing_file, is_path
+from graphst_jax.tables.numbers import number_sql, read_numbers
+from graphst_jax.tables.options import TableOptions
+from graphst_jax.tables.table import Table
 
 
 def write_embeddings(folder: Path, found: Embeddings, city: City) -> None:
@@ -38,7 +39,7 @@ def write_embeddings(folder: Path, found: Embeddings, city: City) -> None:
     write_csv(folder / "embeddings.csv", header, rows)
 
 
-def read_embeddings(source: Any, encoding: str = "utf-8") -> Embeddings:
+def read_embeddings(source: Any, options: TableOptions | None = None) -> Embeddings:
     """From a run folder, an .npz or .npy, a table or an array. An array has no ids."""
     if isinstance(source, Embeddings):
         return source
@@ -52,7 +53,7 @@ def read_embeddings(source: Any, encoding: str = "utf-8") -> Embeddings:
         elif source.suffix.lower() == ".npy":
             source = open_array(source)
     if is_path(source) or hasattr(source, "axes"):
-        ids, source = _tabled(source, encoding)
+        ids, source = _tabled(source, options)
     values = np.asarray(source)
     if values.ndim != 2 or values.dtype.kind not in "iuf" or not values.size:
         raise InputError(f"{name}: expected numbers of shape (regions, width), not {values.shape}.")
@@ -73,25 +74,30 @@ def _archived(path: Path) -> tuple[list[str], np.ndarray]:
         raise InputError(f"{path} must be an .npz with `embeddings`, and `ids` as text.") from error
 
 
-def _tabled(source: Any, encoding: str) -> tuple[list[str], np.ndarray]:
-    """The ids are in the column so called, or else the first that does not hold fractions."""
-    with Tables(encoding) as tables:
-        table = tables.open(with_index(source), "embeddings")
-        if table.lacks_header():
-            table = table.with_header_as_row()
-        every = [c for c in range(len(table.columns)) if not holds_geometry(table, c)]
-        fractions = (f"count_if({table.number(c)} <> round({table.number(c)}))" for c in every)
-        counts = dict(zip(every, table.rows(", ".join(fractions))[0], strict=True))
-        whole = [column for column, count in counts.items() if not count]
-        meanings = [columns.meanings(name) for name in table.columns]
-        named = [
+def _tabled(source: Any, options: TableOptions | None) -> tuple[list[str], np.ndarray]:
+    """The ids are in the column so called, or else in a first one that holds no fractions."""
+    with Tables(options) as tables:
+        table = tables.open(with_index(source), "embeddings", numbers_as_names=True)
+        plain = [c for c in table.every_column if not holds_geometry(table, c)]
+        keys = [c for c in plain if _is_called_an_id(table.columns[c])]
+        keys += [
             c
-            for c in every
-            if meanings[c] & {"id", "zone", "name"} and not any(map(str.isdigit, meanings[c]))
+            for c in plain
+            if columns.numbers_rows(table.columns[c]) and not _has_fractions(table, c)
         ]
-        unnamed = [c for c in whole if counts_rows(table.columns[c])]
-        keys = named + unnamed or whole[:1] * (whole[:1] == [0])
-        numbers = [c for c in every if c not in keys]
+        if not keys and not _has_fractions(table, plain[0]):
+            keys = plain[:1]
+        numbers = [c for c in plain if c not in keys]
         values = read_numbers(table, numbers, "Keep only an id column and the vectors.")
-        ids: Any = table.arrays([f"coalesce({table.text(keys[0])}, '')"])[0] if keys else []
-    return [re.sub(r"^'(?=\s*[=+\-@])", "", id) for id in ids], values
+        ids = table.texts(keys[0]).tolist() if keys else []
+    return list(map(from_spreadsheet, ids)), values
+
+
+def _is_called_an_id(name: str) -> bool:
+    meanings = columns.meanings(name)
+    return bool(meanings & {"id", "zone", "name"}) and not any(map(str.isdigit, meanings))
+
+
+def _has_fractions(table: Table, column: int) -> bool:
+    number = number_sql(table, column)
+    return bool(table.rows("1", f"WHERE {number} <> round({number}) LIMIT 1"))

@@ -6,10 +6,9 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from graphst_jax.city.data.city import SOURCE_NAMES
 from graphst_jax.errors import InputError
 from graphst_jax.names import listed, rows_of
-
-_SOURCES = {"trips": "trips", "pois": "POIs", "attributes": "attributes"}
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -17,7 +16,8 @@ class Embeddings:
     """(regions, width) `embeddings` in the order of `ids`.
 
     Attributes:
-        filled: For "trips", "pois" and "attributes", the regions that had none and were filled in.
+        filled: For "trips", "pois" and "attributes", the regions in which that was a gap and was
+            filled in; likewise for a single "attribute NAME".
         notes: What was read, matched and dropped.
     """
 
@@ -41,6 +41,7 @@ class Embeddings:
     def fillings(self) -> list[str]:
         """A sentence for each source that was filled in somewhere."""
         return [
-            f"Filled in the {_SOURCES[source]} of {len(ids):,} empty region(s): {listed(ids)}."
+            f"Filled in the {SOURCE_NAMES.get(source, source)} of {len(ids):,} region(s): "
+            f"{listed(ids)}."
             for source, ids in self.filled.items()
         ]

@@ -22,7 +22,9 @@ def write_geoparquet(path: Path, city: City, embeddings: np.ndarray) -> None:
         "pandas": {"index_columns": ["id"], "column_indexes": [], "columns": [index]}
     }
     if (polygons := city.polygons if city.boundaries is None else city.boundaries) is not None:
-        columns["geometry"] = pyarrow.array(shapely.to_wkb(polygons), pyarrow.binary())
+        columns["geometry"] = pyarrow.array(
+            shapely.to_wkb(polygons, flavor="iso"), pyarrow.binary()
+        )
         described: dict[str, Any] = {"encoding": "WKB", "geometry_types": []}
         if city.boundaries is None:  # with no `crs` at all, the format means degrees
             described["crs"] = None

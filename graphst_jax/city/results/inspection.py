@@ -7,6 +7,7 @@ import numpy as np
 
 from graphst_jax.city.config import Config
 from graphst_jax.city.data.city import City
+from graphst_jax.city.features.gaps import likely_gaps
 from graphst_jax.names import listed
 
 # Fitted to measured runs on a CPU.
@@ -67,5 +68,12 @@ def inspect(city: City, config: Config | None = None, **settings: Any) -> Inspec
     }
     memory = _BASE_BYTES + _BYTES_PER_EDGE * edges + 4 * floats
     return Inspection(
-        city.notes, city.summary, empty, city.regions * run, edges, blocks, size * run, memory
+        (*city.notes, *likely_gaps(city, config)),
+        city.summary,
+        empty,
+        city.regions * run,
+        edges,
+        blocks,
+        size * run,
+        memory,
     )

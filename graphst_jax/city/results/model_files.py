@@ -16,6 +16,7 @@ from scipy import sparse
 from graphst_jax.city.config import Config
 from graphst_jax.city.data.city import City
 from graphst_jax.city.features.basis import Basis
+from graphst_jax.city.features.gaps import AttributeGaps
 from graphst_jax.city.features.scaling import Standard
 from graphst_jax.city.features.sources import Source
 from graphst_jax.city.fitted import Model
@@ -42,11 +43,17 @@ def save_model(folder: Path, model: Model) -> None:
     for name in _OUTLINES:
         if (shapes := getattr(city, name)) is not None:
             arrays[name] = np.frombuffer(shapely.geometrycollections(shapes).wkb, np.uint8)
+    arrays["gaps"] = dict(city.gaps)
     if city.flows is not None:
         arrays["flows"] = {
             name: getattr(city.flows, name) for name in ("data", "indices", "indptr")
         }
-    tree = {"city": arrays, "basis": model.basis, "params": model.params, "readout": model.readout}
+    tree = {
+        "city": arrays,
+        "basis": model.basis._replace(attribute_gaps=None),
+        "params": model.params,
+        "readout": model.readout,
+    }
     with atomic.replacing(folder / MODEL_FILE) as file:
         np.savez(
             file, header=json.dumps(header), allow_pickle=False, **by_name(jax.device_get(tree))
@@ -85,10 +92,14 @@ def _model(header: dict[str, Any], tree: dict[str, Any]) -> Model:
         name: Standard(**part) if isinstance(part, dict) else part
         for name, part in tree["readout"].items()
     }
+    config, city = Config(**header["settings"]), City(period=header["period"], **names, **arrays)
+    if header["format_version"] == 1 and "skipgram" in sources:  # POI vectors were never filled in
+        config = config.replace(empty="keep")
+    gaps = AttributeGaps.of(city.attributes)
     return Model(
-        Config(**header["settings"]),
-        City(period=header["period"], **names, **arrays),
-        Basis(basis.get("categories"), sources, basis["counted"], basis["spreads"]),
+        config,
+        city,
+        Basis(basis.get("categories"), sources, basis["counted"], basis["spreads"], gaps),
         tree["params"],
         Readout(**readout),
     )

@@ -15,6 +15,7 @@ from graphst_jax.evaluation.forecasting.traffic import Errors, Traffic
 from graphst_jax.evaluation.scoring import Row
 from graphst_jax.names import listed, rows_of
 from graphst_jax.recovery.series import Series
+from graphst_jax.tables.time_forms import DAY
 
 Features = Mapping[str, np.ndarray]
 """By name, (regions, width) vectors; "none" has zeros."""
@@ -69,6 +70,9 @@ def traffic_of(series: Series, ids: tuple[str, ...], notes: list[str]) -> tuple[
     per_day = series.phase.max() + 1
     if per_day == 1:
         notes.append("The series has no time of day, so its weekly profile takes a step for a day.")
-    days = np.cumsum(np.diff(series.phase, prepend=per_day) <= 0)
+    if series.times is None:
+        days = np.cumsum(np.diff(series.phase, prepend=per_day) <= 0)
+    else:
+        days = (series.times // DAY).astype(int)
     week = days % 7 * per_day + series.phase
     return Traffic(series.values[:, known], series.starts, week), rows[known]

@@ -37,11 +37,15 @@ class Node(NamedTuple):
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Network:
-    """Lines, each as its links in the "+" direction, and where the stations are, if known."""
+    """Lines, each as its links in the "+" direction, and where the stations are, if known.
+
+    `notes` say what its reader chose and left out.
+    """
 
     lines: Mapping[str, Sequence[Link]]
     rates: Rates = Rates()  # noqa: RUF009
     positions: Mapping[str, tuple[float, float]] = dataclasses.field(default_factory=dict)
+    notes: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         if not self.lines:

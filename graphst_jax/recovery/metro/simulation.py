@@ -8,6 +8,7 @@ from graphst_jax.recovery.config import SimulationConfig
 from graphst_jax.recovery.metro.network import Network, article_network
 from graphst_jax.recovery.metro.simulator import Noise, simulate
 from graphst_jax.recovery.series import Series, check_size
+from graphst_jax.training.devices import in_float32
 
 
 class Metro(NamedTuple):
@@ -17,6 +18,7 @@ class Metro(NamedTuple):
     seed: int
 
 
+@in_float32
 def simulate_metro(network: Network | None = None, *, seed: int = 0, **settings: Any) -> Metro:
     """Traffic on `network`, or on the article's. `settings` are fields of `SimulationConfig`."""
     network = network or article_network()

@@ -1,5 +1,6 @@
 """Tables of links: a true or prior graph, or a metro's lines."""
 
+import logging
 from collections.abc import Sequence
 
 import numpy as np
@@ -7,9 +8,10 @@ import numpy as np
 from graphst_jax.errors import InputError
 from graphst_jax.names import folded, listed, rows_of
 from graphst_jax.tables import columns
+from graphst_jax.tables.files.opening import Tables
+from graphst_jax.tables.files.paths import Source
 from graphst_jax.tables.numbers import read_numbers
-from graphst_jax.tables.opening import Tables
-from graphst_jax.tables.paths import Source
+from graphst_jax.tables.options import TableOptions
 from graphst_jax.tables.table import Table
 
 _ENDS = (
@@ -17,6 +19,8 @@ _ENDS = (
     {"destination", "downstream", "effect", "child", "v", "2", "b"},
 )
 _NODE = {"zone", "id", "name", "node", "gauge", "sensor"}
+
+logger = logging.getLogger(__name__)
 
 
 def find_ends(table: Table) -> tuple[int, int]:
@@ -36,12 +40,12 @@ def find_ends(table: Table) -> tuple[int, int]:
 
 
 def read_edges(
-    source: Source, ids: Sequence[str], flag: str, encoding: str = "utf-8"
+    source: Source, ids: Sequence[str], flag: str, options: TableOptions | None = None
 ) -> np.ndarray:
     """(sources, targets) weights from `source,target` and perhaps `weight` and `directed`."""
-    with Tables(encoding) as tables:
+    with Tables(options) as tables:
         table = tables.open(source, flag)
-        ends = table.arrays([f"coalesce({table.text(c)}, '')" for c in find_ends(table)])
+        ends = [table.texts(column) for column in find_ends(table)]
         names = [folded(name) for name in table.columns]
         weights = np.ones(len(ends[0]))
         if "weight" in names:
@@ -59,6 +63,8 @@ def read_edges(
             f"--{flag}: {table.name} names unknown nodes: {listed(unknown)}. "
             f"Use the series' column names, which are {listed(ids)}."
         )
+    for note in tables.notes:
+        logger.info("%s", note)
     matrix, weights = np.zeros((len(ids), len(ids))), np.nan_to_num(weights, nan=1)
     matrix[targets[mutual], sources[mutual]] = weights[mutual]
     matrix[sources, targets] = weights

@@ -1,6 +1,7 @@
 """A metro from a configuration file, a table of links or a GTFS feed."""
 
 import collections
+import dataclasses
 import json
 import tomllib
 from pathlib import Path
@@ -13,36 +14,38 @@ from graphst_jax.recovery.readers.edge_tables import find_ends
 from graphst_jax.recovery.readers.gtfs import read_gtfs
 from graphst_jax.recovery.readers.stations import Stations, read_stations
 from graphst_jax.tables import columns
-from graphst_jax.tables.opening import Tables
-from graphst_jax.tables.paths import Source, existing_file, is_path
+from graphst_jax.tables.files.opening import Tables
+from graphst_jax.tables.files.paths import Source, existing_file, is_path
+from graphst_jax.tables.options import TableOptions
 from graphst_jax.tables.table import Table
 
 _PARSERS = {".toml": tomllib.loads, ".json": json.loads}
 
 
-def read_network(
-    source: Source, *, stations: Source | None = None, encoding: str = "utf-8"
-) -> Network:
+def read_network(source: Source, *, stations: Source | None = None, **options: Any) -> Network:
     """`source` is a .toml or .json file, a link table, or a GTFS feed as a .zip or a folder.
 
-    `stations` gives a link table's stations their names and positions.
+    `stations` gives a link table's stations their names and positions. `options` are fields of
+    `TableOptions`.
     """
+    chosen = TableOptions().replace(**options)
     path = Path(source).expanduser() if is_path(source) else Path("table")
     is_feed = path.suffix.lower() == ".zip" or (is_path(source) and path.is_dir())
     parse: Any = _PARSERS.get(path.suffix.lower())
     if stations is not None and (is_feed or parse):
         raise InputError("--stations goes with a table of links; leave it out.")
     if is_feed:
-        return read_gtfs(path)
+        return read_gtfs(path, chosen)
     if parse:
         text = existing_file(path, "network").read_bytes()
         try:
-            return _configured(parse(text.decode(encoding).removeprefix("\ufeff")))
+            return _configured(parse(text.decode(chosen.encoding).removeprefix("\ufeff")))
         except ValueError as error:
             raise InputError(f"{source}: {error}") from None
-    with Tables(encoding) as tables:
+    with Tables(chosen) as tables:
         known = None if stations is None else read_stations(tables.open(stations, "stations"))
-        return _linked(tables.open(source, "network"), known)
+        network = _linked(tables.open(source, "network"), known)
+    return dataclasses.replace(network, notes=tuple(tables.notes))
 
 
 def _linked(table: Table, stations: Stations | None) -> Network:

@@ -1,78 +1,144 @@
-"""A series from a table with a column per node, or from an array file."""
+"""A series from a table with a column per node or a row per reading, or from an array."""
 
 import dataclasses
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from graphst_jax.errors import InputError
-from graphst_jax.recovery.readers.timeline import find_time_columns, read_timeline
+from graphst_jax.recovery.readers.long_tables import Layout, find_layout, measure_columns, widened
+from graphst_jax.recovery.readers.options import SeriesOptions
+from graphst_jax.recovery.readers.readings import interpreted
+from graphst_jax.recovery.readers.time_columns import (
+    counting_columns,
+    find_time_columns,
+    repeats_calendar,
+)
+from graphst_jax.recovery.readers.timeline import Stamps, Timeline, read_stamps
 from graphst_jax.recovery.series import Series, check_size
-from graphst_jax.tables import columns
-from graphst_jax.tables.arrays import open_array
-from graphst_jax.tables.numbers import read_numbers
-from graphst_jax.tables.opening import Tables
-from graphst_jax.tables.options import SeriesOptions
-from graphst_jax.tables.paths import Source, existing_file, is_path
+from graphst_jax.tables import cells, columns
+from graphst_jax.tables.files.arrays import open_array
+from graphst_jax.tables.files.opening import Tables
+from graphst_jax.tables.files.paths import Source, existing_file, is_path
+from graphst_jax.tables.numbers import holds_numbers, read_numbers
 from graphst_jax.tables.table import Table
 
 _ADVICE = (
-    "A series has one column of numbers per node, with gaps left empty. Fix the cell, remove the "
-    "column, or name it with --time_column or --episode_column."
+    "Else fix the cell, or name its column with --time_column, --episode_column or --node_column."
 )
 
 
 def read_series(source: Source, **options: Any) -> Series:
-    """From CSV, Parquet, a data frame or .npy. `options` are fields of `SeriesOptions`."""
+    """From CSV, Parquet, a workbook, a data frame, an .npy or an array.
+
+    `options` are fields of `SeriesOptions`.
+    """
     settings = SeriesOptions().replace(**options)
     if is_path(source) and Path(source).suffix.lower() == ".npy":
-        return _named(str(source), Series.from_array, open_array(existing_file(source, "series")))
-    if hasattr(source, "index") and not is_path(source):
-        source = _with_index_as_columns(source)
-    with Tables(settings.encoding) as tables:
-        return _from_table(tables.open(source, "series"), settings)
+        series = _named(
+            str(source), _from_array, open_array(existing_file(source, "series")), settings
+        )
+    elif is_path(source) or hasattr(source, "columns"):
+        with Tables(settings) as tables:
+            series = _from_table(tables.open(source, "series", numbers_as_names=True), settings)
+    else:
+        series = _from_array(source, settings)
+    return interpreted(series, settings)
 
 
-def _with_index_as_columns(frame: Source) -> Source:
-    """A data frame's times are usually its index, with or without a name."""
-    if hasattr(frame.index, "to_timestamp"):
-        frame = frame.to_timestamp()
-    if frame.index.name is None and frame.index.dtype.kind == "M":
-        frame = frame.rename_axis("time")
-    frame = frame.reset_index() if any(frame.index.names) else frame
-    zoned = frame.select_dtypes("datetimetz")  # the daily cycle follows the local clock
-    return frame.assign(**{name: zoned[name].dt.tz_localize(None) for name in zoned})
+def _from_array(array: Any, options: SeriesOptions) -> Series:
+    if unused := set(options.changed()) - {"missing", "cumulative", "encoding"}:
+        raise InputError(f"--{min(unused)} does not apply to an array; leave it out.")
+    series = Series.from_array(array)
+    if codes := [float(value) for value in options.gap_values if cells.is_number(value)]:
+        return dataclasses.replace(
+            series, values=np.where(np.isin(series.values, codes), np.nan, series.values)
+        )
+    return series
 
 
 def _from_table(table: Table, options: SeriesOptions) -> Series:
-    notes = []
-    if table.lacks_header():
-        table = table.with_header_as_row()
-        notes.append("The first row holds numbers, not names, so the nodes are called 0, 1, ...")
-    ((rows,),) = table.rows("count(*)")
-
     episode = _episode_column(table, options.episode_column)
     time = find_time_columns(table, options.time_column, episode)
-    nodes = [c for c, name in enumerate(table.columns) if c not in (episode, *time)]
-    nodes = [c for c in nodes if not _is_padding(table, c)]
-    _named(table.name, check_size, rows, len(nodes))
-    timeline = read_timeline(table, time, episode, options.date_order)
-    values = read_numbers(table, nodes, _ADVICE)
-    timeline = timeline.without_repeats(values)
-    if not np.array_equal(timeline.rows, np.arange(rows)):
+    others = [
+        c for c in table.every_column if c not in (episode, *time) and not _is_padding(table, c)
+    ]
+    stamps = read_stamps(table, time, episode)
+    if options.node_column not in (None, "none") and not time:
+        raise table.error("--node_column needs a time for each row; name it with --time_column.")
+    if time and (layout := find_layout(table, others, stamps, options.node_column)):
+        ids, values, stamps = (
+            layout.ids,
+            _long_readings(table, others, layout, stamps, options),
+            layout.stamps,
+        )
+    elif options.value_column:
+        raise table.error("--value_column needs a column of nodes; name it with --node_column.")
+    else:
+        ids, values = _wide_readings(table, others, stamps)
+
+    timeline = Timeline.of(stamps).without_repeats(values, table)
+    if not np.array_equal(timeline.rows, np.arange(len(values))):
         values = values[timeline.rows]
-    ids = tuple(table.columns[node] for node in nodes)
-    series = _named(table.name, Series, ids, values, timeline.starts, timeline.phase)
-    return dataclasses.replace(series, notes=(*notes, *timeline.notes))
+    times = timeline.stamps.times if stamps.dated else None
+    return _named(
+        table.name, Series, ids, values, timeline.starts, timeline.phase, tuple(table.notes), times
+    )
+
+
+def _wide_readings(
+    table: Table, candidates: list[int], stamps: Stamps
+) -> tuple[tuple[str, ...], np.ndarray]:
+    seconds = stamps.times if stamps.dated else None
+    worded = [c for c in candidates if table.first_cells(c) and not holds_numbers(table, c)]
+    left_out = [
+        c for c in worded if seconds is not None and repeats_calendar(table.texts(c), seconds)
+    ]
+    nodes = np.setdiff1d(candidates, left_out).astype(int)
+    _named(table.name, check_size, table.size, len(nodes))
+    values = read_numbers(table, nodes.tolist(), _ADVICE)
+    if (counting := counting_columns(values, seconds)).any() and np.sum(~counting) >= 2:
+        left_out, nodes, values = (
+            [*left_out, *nodes[counting]],
+            nodes[~counting],
+            values[:, ~counting],
+        )
+    if left_out:
+        table.say(
+            f"left out {table.names(left_out)}, which only count the rows or repeat the time."
+        )
+    return tuple(table.columns[node] for node in nodes), values
+
+
+def _long_readings(
+    table: Table, candidates: Sequence[int], layout: Layout, stamps: Stamps, options: SeriesOptions
+) -> np.ndarray:
+    if options.value_column:
+        measures = list(columns.named(table, options.value_column, "value_column"))
+    else:
+        measures = measure_columns(table, candidates, layout, stamps)
+    if (column := columns.only(table, measures, "the readings", "value_column")) is None:
+        raise table.error("found no column of readings; name it with --value_column.")
+    table.say(
+        f"it has a row per time and node, with the nodes in {table.names([layout.column])} and the "
+        f"readings in {table.names([column])}."
+    )
+    if unused := [c for c in candidates if c not in (layout.column, column)]:
+        table.say(f"left out the columns {table.names(unused)}.")
+    if layout.polled:
+        seconds = np.median(np.diff(layout.stamps.times))
+        table.say(f"each node has its own times, so they are put in steps of {seconds:g} seconds.")
+    return widened(table, layout, column)
 
 
 def _named(name: str, build: Any, *arguments: Any) -> Any:
     try:
         return build(*arguments)
     except InputError as error:
-        raise InputError(f"{name}: {error}") from None
+        raise InputError(f"{name}: {error.with_flags}") from None
 
 
 def _episode_column(table: Table, chosen: str | None) -> int | None:

@@ -9,6 +9,7 @@ from graphst_jax.errors import InputError
 from graphst_jax.names import id_key
 from graphst_jax.recovery.metro.network import Link, Network
 from graphst_jax.tables import columns
+from graphst_jax.tables.numbers import number_sql
 from graphst_jax.tables.table import Table
 
 
@@ -58,12 +59,14 @@ class Stations(NamedTuple):
 def read_stations(table: Table) -> Stations:
     def first(meaning: str) -> int | None:
         # "stop" reads as a destination.
-        return next(iter(columns.find(table, {meaning}, {"zone", "destination"})), None)
+        found = columns.find(table, {meaning}, {"zone", "destination"})
+        exact = [column for column in found if meaning in columns.words(table.columns[column])]
+        return next(iter(exact or found), None)
 
     id, name, *place = map(first, ("id", "name", "longitude", "latitude"))
     if (key := name if id is None else id) is None:
         raise table.error("cannot tell which column holds the stations' ids; call it `id`.")
     select = [table.text(key), table.text(key if name is None else name)]
-    select += ["NULL" if column is None else table.number(column) for column in place]
+    select += ["NULL" if column is None else number_sql(table, column) for column in place]
     rows = table.rows(", ".join(select), f"WHERE {select[0]} IS NOT NULL")
     return Stations(table.name, [Station(*row) for row in rows])

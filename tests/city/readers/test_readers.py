@@ -10,6 +10,7 @@ import pytest
 import shapely
 from hypothesis import given
 from hypothesis import strategies as st
+from refusals import refused
 from squares import AT_15_AND_16, POI_COUNTS, POIS, SQUARES, TRIPS, trips_of
 
 import graphst_jax as gst
@@ -26,7 +27,7 @@ def test_the_example_files_read_back_as_the_city(tmp_path, monkeypatch):
     assert trips_of(city) == trips_of(expected)
     shift = city.coordinates - expected.coordinates
     np.testing.assert_allclose(shift - shift.mean(axis=0), 0, atol=1)
-    with pytest.raises(gst.InputError, match="exists"):
+    with refused("exists"):
         gst.write_city(planted, tmp_path)
 
 
@@ -79,13 +80,13 @@ def test_other_containers(read, tmp_path):
 
 def test_an_unclosed_quote_does_not_swallow_the_rest_of_the_file(read):
     row = '"a",bar,1.5,50.5\n'
-    with pytest.raises(gst.InputError, match="quotation mark is never closed"):
+    with refused("quotation mark is never closed"):
         read(pois=POIS + row * 30_000 + '"' + row.replace('"', "") * 50)
 
 
 def test_another_encoding_is_named(read, tmp_path):
     (path := tmp_path / "windows.csv").write_bytes(POIS.replace("bar", "café").encode("latin-1"))
-    with pytest.raises(gst.InputError, match="set --encoding"):
+    with refused("set --encoding"):
         read(pois=path)
     assert read(pois=path, encoding="latin-1").pois.tolist() == POI_COUNTS
 
@@ -127,7 +128,17 @@ def test_a_point_on_a_border_counts_once(read):
         ("3/4/2024 3:50:00 PM", "03/04/2024 16:10"),
         ("25.03.24 15:50", "25.03.24 4:10pm"),
         ('"Mar 4, 2024 3:50 PM"', "4-Mar-2024 16:10"),
-        ("1709567400", "1709568600000"),
+        ("1709563800", "1709565000000"),  # an hour behind the squares' clocks
+        ("202403041550", "20240304161000"),
+        ("2024030415", "2024030416"),
+        ("1550", "1610"),
+        ("155000", "161000"),
+        ("15.50", "16.10"),
+        ("0.66", "0.674"),
+        ("15h50", "4 PM"),
+        ("2024年3月4日 15時50分", "2024. 3. 4. 오후 4:10"),
+        ("25.03.2024 15.50", "25.03.2024 16.10 Uhr"),
+        ('"Mon, 04 Mar 2024 15:50:00"', "2024/3/4 下午4:10"),
         ("15:50", "4:10 PM"),
         ("4/3/2024 3:50 p. m.", "4/3/2024 4:10 p. m."),
         ("12/03/2024 15:50", "13/03/2024 16:10"),  # only the end shows that the day comes first
@@ -195,7 +206,7 @@ def test_counted_flows_with_no_times_and_no_regions(read):
 
 def test_slots_of_a_week_start_on_monday(read):
     text = TRIPS.format("03/04/2024 23:50", "04/04/2024 00:10")
-    with pytest.raises(gst.InputError, match="--date_order"):
+    with refused("--date_order"):
         read(trips=text, period="week")
     city = read(trips=text, period="week", slots=7, date_order="day_first")
     assert trips_of(city) == {(0, 2, 1, 3): 1}
@@ -217,7 +228,7 @@ def test_the_regions_id_is_the_column_that_the_trips_use(read):
     regions = SQUARES.assign(zone_id=[1, 2, 3], OBJECTID=[7, 8, 9], taz=["9", "7", "8"])
     city = read(regions, trips="origin,destination\n7,8\n")
     assert (city.ids, trips_of(city)) == (("9", "7", "8"), {(1, 0, 2, 0): 1})
-    with pytest.raises(gst.InputError, match="choose with --region_id"):
+    with refused("choose with --region_id"):
         read(regions.assign(ward=[8, 9, 7]), trips="origin,destination\n7,8\n")
 
 
@@ -250,7 +261,10 @@ def test_polygons_that_share_an_id_are_one_region(read):
         ({"trips": "origin,destination\n1,2\n"}, "no column holds the zone ids"),
         ({"trips": "origin,destination,count\n7,8,-1\n"}, "'count' has negative counts"),
         ({"trips": "origin,destination,count\n7,8,inf\n"}, "non-finite counts"),
-        ({"trips": "origin,destination,count\n7,8,\n7,9,1\n"}, "missing or non-finite counts"),
+        ({"trips": "origin,destination,count\n7,8,<5\n7,9,1\n"}, "holds '<5' .* --missing"),
+        ({"trips": TRIPS.format("45355.66", "45355.67")}, "such as '45355.66' in 'start_time'"),
+        ({"trips": TRIPS.format("soon", "later")}, "a time such as 'later' in 'end_time'"),
+        ({"trips": "origin,destination\n7,8\n", "poi_count": "n"}, "nothing without --pois"),
         ({"trips": "origin,destination,count\n7,8,0\n"}, "every count in the regions is 0"),
         ({"trips": "origin;destination;count\n7;8;1.200\n7;9;30\n"}, "thousands or a fraction"),
         ({"trips": "origin,destination\n7,8\n", "slots": 6}, "has no time column"),
@@ -262,7 +276,7 @@ def test_polygons_that_share_an_id_are_one_region(read):
     ],
 )
 def test_mistakes_are_named(read, inputs, message):
-    with pytest.raises(gst.InputError, match=message):
+    with refused(message):
         read(**inputs)
 
 
@@ -278,9 +292,9 @@ def test_the_benchmark_layout(folder):
     city = gst.read_benchmark(folder, regions=SQUARES)
     assert (city.ids, city.pois.tolist()) == (("7", "8", "9"), POI_COUNTS)
     assert trips_of(city) == {(0, 0, 1, 0): 5, (2, 0, 0, 0): 2}
-    with pytest.raises(gst.InputError, match="not in the order of 'zone_id'"):
+    with refused("not in the order of 'zone_id'"):
         gst.read_benchmark(folder, regions=SQUARES[::-1])
-    with pytest.raises(gst.InputError, match="regions table has 2"):
+    with refused("regions table has 2"):
         gst.read_benchmark(folder, regions=SQUARES[:2])
 
 
@@ -289,11 +303,11 @@ def test_the_benchmark_layout(folder):
     [
         (np.ones((4, 2)), r"mob-adj.npy has 3, .*poi_dist.npy has 4"),
         (-np.ones((3, 2)), "poi_dist.npy has negative"),
-        (np.full((3, 2), np.nan), "poi_dist.npy has non-finite"),
+        (np.array([[1, np.nan], [1, 1], [0, 0]]), "poi_dist.npy has non-finite"),
         (np.array([{}], object), "not a NumPy array of numbers"),
     ],
 )
 def test_bad_benchmark_arrays_are_named(folder, array, message):
     np.save(folder / "poi_dist.npy", array)
-    with pytest.raises(gst.InputError, match=message):
+    with refused(message):
         gst.read_benchmark(folder)

@@ -10,6 +10,8 @@ import graphst_jax as gst
 from graphst_jax.evaluation.benchmark import score_benchmark
 from graphst_jax.evaluation.controls import principal_components, totals
 
+PARTS = {f"{end}LocationID": {57: 56, 104: 103, 105: 103} for end in ("PU", "DO")}
+
 
 def region_of(regions, lon, lat):
     points = gpd.GeoDataFrame(geometry=gpd.points_from_xy(lon, lat), crs=4326)
@@ -48,7 +50,7 @@ def test_taxi_zones_in_feet_with_trips_in_mixed_time_formats(data):
     assert city.regions == 260
     assert 40_000 < np.ptp(city.coordinates, axis=0).max() < 50_000
 
-    trips, zones = pd.read_csv(path), list(map(int, city.ids))
+    trips, zones = pd.read_csv(path).replace(PARTS), list(map(int, city.ids))
     start, end = (
         pd.to_datetime(trips[f"tpep_{e}_datetime"], format="mixed") for e in ("pickup", "dropoff")
     )
@@ -91,12 +93,14 @@ def test_sales_equal_a_geopandas_count_and_median(data):
     raw = data / "city/manhattan-raw"
     path, polygons = raw / "sales/sales_2016-03_2017-02.csv", raw / "regions/mh-180.geojson"
     labels, _ = gst.count_points(path, list(map(str, range(180))), regions=polygons)
-    sales = pd.read_csv(path).query("sale_price > 1")
+    sales = pd.read_csv(path)
+    every = counts_in(gpd.read_file(polygons), sales.longitude, sales.latitude)
+    sales = sales.query("sale_price > 1")
     sales = sales[sales.sale_price >= 0.01 * sales.sale_price.median()].reset_index()
     prices = sales.sale_price.groupby(
         region_of(gpd.read_file(polygons), sales.longitude, sales.latitude)
     )
-    np.testing.assert_array_equal(labels["points"], prices.size().reindex(range(180), fill_value=0))
+    np.testing.assert_array_equal(labels["points"], every)
     np.testing.assert_allclose(labels["median sale_price"], prices.median().reindex(range(180)))
 
 
@@ -117,7 +121,7 @@ def test_the_green_cab_month_equals_a_pandas_count(data):
     raw = data / "city/manhattan-raw"
     path = raw / "trips/green_tripdata_2021-01.parquet"
     city = gst.read_city(regions=raw / "regions/taxi_zones.shp", trips=path)
-    trips, zones = pd.read_parquet(path), list(map(int, city.ids))
+    trips, zones = pd.read_parquet(path).replace(PARTS), list(map(int, city.ids))
     trips = trips.query(
         "PULocationID in @zones and DOLocationID in @zones "
         "and '2020-12-31' < lpep_pickup_datetime <= lpep_dropoff_datetime"
@@ -151,7 +155,9 @@ def test_the_paper_preset_reaches_its_score(data, optimised):
 
 def test_the_default_beats_the_control_and_training_pays_under_damage(data, optimised):
     assert mean_r2(data, gst.Config()) >= 0.74
-    trained, untrained = (mean_r2(data, gst.Config(steps=steps), DAMAGE) for steps in (300, 0))
+    trained, untrained = (
+        mean_r2(data, gst.Config(steps=steps, empty="fill"), DAMAGE) for steps in (300, 0)
+    )
     assert trained >= max(0.66, untrained + 0.05)
 
 

@@ -11,10 +11,11 @@ import pytest
 import shapely
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from refusals import refused
 from squares import AT_15_AND_16, POI_COUNTS, POIS, SQUARES, TRIPS, trips_of
 
 import graphst_jax as gst
-from graphst_jax.city.readers.places import locator, regions
+from graphst_jax.city.readers.places import boundaries, locator
 
 START, END = "2024-03-04 15:50:00", "2024-03-04 16:10:00"
 NEW_YORK = SQUARES.set_geometry(SQUARES.scale(0.01, 0.01, origin=(0, 0)).translate(-74, 40.25))
@@ -42,7 +43,7 @@ def test_polygons_in_feet_with_points_in_degrees_or_feet(read, tmp_path):
         assert city.pois.tolist() == POI_COUNTS
         assert np.linalg.norm(np.diff(city.coordinates[:2], axis=0)) == pytest.approx(844, abs=1)
     assert read(NEW_YORK, pois=feet, crs="EPSG:2263").pois.tolist() == POI_COUNTS
-    with pytest.raises(gst.InputError, match="--crs=EPSG:2263"):
+    with refused("--crs=EPSG:2263"):
         read(NEW_YORK, pois=feet)
 
 
@@ -92,7 +93,7 @@ def test_a_duration_in_place_of_an_end(read, name, value):
 
 def test_a_duration_in_no_clear_unit_names_the_flag(read):
     text = table("from,to,start_time,duration", f"7,8,{START},120")
-    with pytest.raises(gst.InputError, match="--duration_unit"):
+    with refused("--duration_unit"):
         read(trips=text)
     assert trips_of(read(trips=text, duration_unit="minutes")) == AT_15_AND_16
 
@@ -114,14 +115,17 @@ def test_stray_dates_are_dropped_but_a_second_month_is_not(read):
     def rows(*days):
         return [f"7,8,{day} 15:50,{day} 16:10" for day in days]
 
-    month = rows(*(f"2021-01-{day:02d}" for day in range(1, 32)))
+    month = rows(*(f"2021-01-{day:02d}" for day in range(1, 32))) * 10
     strays = [*rows("2009-01-01", "3019-01-05"), "7,8,2021-01-05 15:50,3019-01-05 16:10"]
     city = read(trips=table(TRIPS.splitlines()[0], *strays, *month, *rows("2020-12-31")))
-    assert trips_of(city) == {(0, 3, 1, 4): 32}
+    assert trips_of(city) == {(0, 3, 1, 4): 311}
     assert "from 2020-12-31 15:50:00 to 2021-01-31 15:50:00" in city.notes[-1]
     assert city.notes[-1].endswith("dropped 3 dated far from the rest.")
     both = table(TRIPS.splitlines()[0], *month, *rows(*["2019-01-07"] * 7))
-    assert trips_of(read(trips=both)) == {(0, 3, 1, 4): 38}
+    assert trips_of(read(trips=both)) == {(0, 3, 1, 4): 317}
+    scattered = rows(*(f"{year}-01-01" for year in range(2000, 2020)))
+    city = read(trips=table(TRIPS.splitlines()[0], *month, *scattered))
+    assert city.notes[-1].endswith("kept 327 of 330 rows; dropped 3 dated far from the rest.")
 
 
 @pytest.mark.parametrize("offsets", [("", ""), ("-04:00", "-05:00")])
@@ -148,7 +152,8 @@ def test_the_rush_hour_stays_on_the_local_clock(read, tmp_path, form):
     frame.to_parquet(path := tmp_path / "trips.parquet")
     expected = np.bincount(hours).tolist()
     for source in (frame, path):
-        assert read(NEW_YORK, trips=source, slots=24).flows.sum(axis=1)[:24].tolist() == expected
+        city = read(NEW_YORK, trips=source, slots=24, timezone="UTC" if "local" in form else None)
+        assert city.flows.sum(axis=1)[:24].tolist() == expected
     told = read(None, trips=path, slots=24, timezone="UTC" if "local" in form else "US/Eastern")
     assert told.flows.sum(axis=1)[:24].tolist() == expected
 
@@ -163,16 +168,16 @@ def test_hexagons_hold_the_points_and_do_not_stretch_to_strays(read):
     assert city.notes[-1].endswith("dropped 3 outside the regions.")
     np.testing.assert_array_equal(gst.count_points(frame, city.ids)[0]["points"], city.pois[:, 0])
 
-    with pytest.raises(gst.InputError, match="swapped"):
+    with refused("swapped"):
         read(None, pois=frame.rename(columns={"lon": "lat", "lat": "lon"}), h3=8)
-    with pytest.raises(gst.InputError, match="the limit is 100,000 regions"):
+    with refused("the limit is 100,000 regions"):
         read(None, pois=frame, h3=14)
 
 
 def test_too_many_polygons_are_refused(read, tmp_path, monkeypatch):
-    monkeypatch.setattr(regions, "MAX_REGIONS", 2)
+    monkeypatch.setattr(boundaries, "MAX_REGIONS", 2)
     SQUARES.to_file(path := tmp_path / "grid.gpkg")
-    with pytest.raises(gst.InputError, match="too many polygons: the limit is 2"):
+    with refused("too many polygons: the limit is 2"):
         read(path)
 
 
@@ -191,22 +196,22 @@ def test_zips_with_litter_months_and_shapefiles(read, tmp_path):
     city = read(zipped(tmp_path / "boundaries.zip", parts), trips=year)
     assert trips_of(city) == {(0, 3, 1, 4): 2}
     month.write_bytes(month.read_bytes()[:40])
-    with pytest.raises(gst.InputError, match=r"Cannot unzip .*month.zip"):
+    with refused(r"Cannot unzip .*month.zip"):
         read(trips=month)
 
 
 def test_a_table_with_no_header_keeps_its_first_row(read):
     rows = [",bar,50.512,1.512", "x,gym,50.512,1.512", "x,bar,50.512,3.512"]
     text = "".join(f"10/12/2017 07:14:00 PM,{row}\n" for row in rows)
-    with pytest.raises(gst.InputError, match=r"no header, and begins with .* 2: 'bar'.*--header"):
+    with refused(r"no header, and begins with .* 2: 'bar'.*--header"):
         read(pois=text)
     assert read(pois=text, header="time,note,category,lat,lon").pois.tolist() == POI_COUNTS
     assert read(pois=text, poi_place="4,3", poi_category="2").pois.tolist() == POI_COUNTS
-    with pytest.raises(gst.InputError, match="2 names for 5 columns"):
+    with refused("2 names for 5 columns"):
         read(pois=text, header="lat,lon")
 
 
-def test_prices_are_parsed_and_nominal_sales_dropped(tmp_path):
+def test_prices_are_parsed_and_nominal_ones_count_but_enter_no_median(tmp_path):
     prices = {
         "$2,385,000": 1.5,
         "$385,000": 1.5,
@@ -217,9 +222,10 @@ def test_prices_are_parsed_and_nominal_sales_dropped(tmp_path):
     }
     rows = [f'"{price}",{lon},50.5' for price, lon in prices.items()]
     (path := tmp_path / "sales.csv").write_text(table("SALE PRICE,lon,lat", *rows))
-    labels, (note,) = gst.count_points(path, ["9", "8", "7"], regions=SQUARES)
+    labels, (note, _) = gst.count_points(path, ["9", "8", "7"], regions=SQUARES)
     np.testing.assert_array_equal(labels["median SALE PRICE"], [900_000, np.nan, 1_385_000])
-    assert note.endswith("dropped 1 with no readable price, 2 at a nominal price.")
+    assert labels["points"].tolist() == [1, 1, 4]
+    assert note.endswith("leaves out 1 with no readable value, 2 at a nominal price.")
 
     path.write_text(table("zone,price", '7,"$385,000"', '8,"$120,500"', '9,"$99,000"'))
     attributes = gst.read_city(regions=SQUARES, attributes=path).attributes
@@ -293,7 +299,7 @@ def test_edited_copies_of_the_portals_exports_need_no_flags(layout, dropped, spe
 
 
 def test_station_numbers_are_not_taken_for_zones(read):
-    with pytest.raises(gst.InputError, match="holds stations"):
+    with refused("holds stations"):
         read(trips=table("start_station_id,end_station_id", "7,8", "72,79", "310,7"))
 
 

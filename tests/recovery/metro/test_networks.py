@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from refusals import refused
 
 import graphst_jax as gst
 from graphst_jax.recovery.metro.network import Network, along, article_network
@@ -113,7 +114,7 @@ def test_a_configuration_has_lines_loops_and_branches(tmp_path):
 )
 def test_a_bad_configuration_is_named(tmp_path, file, message):
     (tmp_path / "metro.json").write_text(json.dumps(file))
-    with pytest.raises(gst.InputError, match=f"metro.json.*{message}"):
+    with refused(f"metro.json.*{message}"):
         gst.read_network(tmp_path / "metro.json")
 
 
@@ -125,7 +126,7 @@ def test_a_link_table_takes_names_from_its_stations(tmp_path):
     assert network.stations == ["Bank", "Park (2)", "Zoo", "Park (4)"]
     assert list(network.lines) == ["red", "blue"]
     stations.write_text("id,name\n1,Bank\n2,Park\n3,Zoo\n")
-    with pytest.raises(gst.InputError, match="unknown station '4'"):
+    with refused("unknown station '4'"):
         gst.read_network(table, stations=stations)
 
 
@@ -157,11 +158,11 @@ def test_a_feed_gives_a_station_per_parent_and_each_rail_link_once(tmp_path):
 
 
 def test_a_broken_feed_is_named(tmp_path):
-    with pytest.raises(gst.InputError, match="unknown station 'b1'"):
+    with refused("unknown station 'b1'"):
         gst.read_network(
             feed(tmp_path / "gtfs.zip", stops="stop_id,stop_name\na1,A\nc,C\ne,E\nf,F")
         )
-    with pytest.raises(gst.InputError, match=r"no stops\.txt"):
+    with refused(r"no stops\.txt"):
         gst.read_network(tmp_path)
 
 

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from refusals import refused
 
 import graphst_jax as gst
 from graphst_jax.recovery.readers.edge_tables import read_edges
@@ -107,15 +108,15 @@ def test_frames_parquet_and_arrays_give_the_same_series(tmp_path):
     ids=range(10),
 )
 def test_an_unusable_series_is_refused_with_its_cause(read, text, message):
-    with pytest.raises(gst.InputError, match=f"series.csv.*{message}"):
+    with refused(f"series.csv.*{message}"):
         read(text)
 
 
 def test_an_array_is_never_unpickled_and_is_refused_by_its_shape(tmp_path):
     np.save(tmp_path / "objects.npy", np.array([[{}, {}]] * 3))
-    with pytest.raises(gst.InputError, match="not a NumPy array of numbers"):
+    with refused("not a NumPy array of numbers"):
         gst.read_series(tmp_path / "objects.npy")
-    with pytest.raises(gst.InputError, match="limit of 250,000,000 readings"):
+    with refused("limit of 250,000,000 readings"):
         gst.recover(np.broadcast_to(0.0, (10**6, 1000)))
 
 
@@ -137,5 +138,5 @@ def test_an_undirected_edge_counts_both_ways_and_an_unknown_node_is_refused():
     np.testing.assert_array_equal(
         read_edges(edges, "abc", "truth"), [[0, 1, 0], [1, 0, 1], [0] * 3]
     )
-    with pytest.raises(gst.InputError, match=r"--prior.*unknown nodes: 'c'"):
+    with refused(r"--prior.*unknown nodes: 'c'"):
         read_edges(edges, "ab", "prior")

@@ -22,7 +22,7 @@ def hexagons(places: Sequence[Place], resolution: int) -> Regions:
     """Cells around the points of `places`, strays aside. Some will turn out to be empty."""
     side = h3.average_hexagon_edge_length(resolution) / _KM_PER_DEGREE / 2
     if resolution > _COARSE:  # on a sample first, so that a hopeless grid is refused at once
-        lon, lat = np.hstack([place.sample() for place in places])
+        lon, lat = np.hstack([place.sample for place in places])
         lon, lat = (axis[_is_real(lon, lat)] for axis in (lon, lat))
         ground = _cells(lon, lat, _COARSE)
         settled = sum(count > 1 for count in collections.Counter(ground).values())
@@ -37,15 +37,25 @@ def hexagons(places: Sequence[Place], resolution: int) -> Regions:
     ids = tuple(sorted({near for cell in occupied for near in h3.grid_disk(cell, 1)}))
     area = h3.average_hexagon_area(resolution)
     note = f"Regions: the H3 cells of resolution {resolution} ({area:.3g} km²) that hold a point."
-    return Regions(ids, regions_of_cells(ids).polygons, (note,))
+    return Regions(ids, regions_of_cells(ids).shapes, (note,))
 
 
 def regions_of_cells(ids: Sequence[str]) -> Regions:
     """With polygons if the ids are those of H3 cells."""
     polygons = None
     if all(len(id) == 15 and h3.is_valid_cell(id) for id in ids):
-        polygons = np.array([shapely.Polygon(np.fliplr(h3.cell_to_boundary(id))) for id in ids])
+        polygons = np.array([_outline(id) for id in ids])
     return Regions(tuple(ids), polygons, ())
+
+
+def _outline(cell: str) -> shapely.Geometry:
+    """A cell on the antimeridian is cut in two there, so that it does not span the globe."""
+    corners = np.fliplr(h3.cell_to_boundary(cell))
+    if np.ptp(corners[:, 0]) < 180:
+        return shapely.Polygon(corners)
+    corners[:, 0] %= 360
+    sides = (shapely.Polygon(corners - [shift, 0]) for shift in (0, 360))
+    return shapely.union_all([shapely.clip_by_rect(side, -180, -90, 180, 90) for side in sides])
 
 
 def _occupied(places: Sequence[Place], side: float, resolution: int) -> np.ndarray:
@@ -53,10 +63,10 @@ def _occupied(places: Sequence[Place], side: float, resolution: int) -> np.ndarr
     squares = collections.Counter[int]()
     rows = int(180 / side) + 2
     for place in places:
-        lon, lat = place.sample()
+        lon, lat = place.sample
         if np.sum((np.abs(lat) > 80) | (lat < -60)) > len(lat) / 2:  # no city lies there
             raise InputError(f"{place.table.name}: {place.swapped}")
-        for values in place.table.batches(place.select()):
+        for values in place.table.batches(place.select):
             lon, lat = place.points(values)
             real = _is_real(lon, lat)
             column, row = (
@@ -84,7 +94,7 @@ def _strays(lon: np.ndarray, lat: np.ndarray, counts: np.ndarray) -> np.ndarray:
         return float(np.quantile(values, share, weights=counts, method="inverted_cdf"))
 
     middle = quantile(lat, 0.5)
-    east = (lon - quantile(lon, 0.5)) * np.cos(np.radians(middle))
+    east = ((lon - quantile(lon, 0.5) + 180) % 360 - 180) * np.cos(np.radians(middle))
     km = _KM_PER_DEGREE * np.hypot(east, lat - middle)
     area = np.unique(np.floor(2 * lon) * 1000 + np.floor(2 * lat), return_inverse=True)[1]
     few = np.bincount(area, counts)[area] <= max(_FEW, _FEW_SHARE * counts.sum())

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from graphst_jax.city.readers.options import ReadOptions
 from graphst_jax.tables import columns
-from graphst_jax.tables.numbers import amount_sql
-from graphst_jax.tables.options import ReadOptions
+from graphst_jax.tables.numbers import measure_sql
 from graphst_jax.tables.table import Table
 
 _SECONDS = {"milliseconds": 0.001, "seconds": 1, "minutes": 60, "hours": 3600}
@@ -19,12 +19,13 @@ _UNITS = {
     }.items()
     for word in words.split()
 }
-_MOST_MINUTES, _FEWEST_SECONDS = 90, 150  # of the median trip
+_SHORTEST, _LONGEST = 2 * 60, 5 * 3600  # seconds that a median trip may take
 
 
 class Duration(NamedTuple):
     """SQL for a duration in seconds, and how it was read."""
 
+    column: int
     seconds: str
     description: str
 
@@ -36,7 +37,7 @@ def find_duration(table: Table, taken: Sequence[int], options: ReadOptions) -> D
     if options.trip_duration:
         found = list(columns.named(table, options.trip_duration, "trip_duration"))
     else:
-        named = [c for c, name in enumerate(table.columns) if c not in taken and _is_duration(name)]
+        named = [c for c, name in enumerate(table.columns) if c not in taken and is_duration(name)]
         found = [c for c in named if _unit_named(table, c) == "seconds"] or named
     if (column := columns.only(table, found, "the duration", "trip_duration")) is None:
         return None
@@ -44,19 +45,26 @@ def find_duration(table: Table, taken: Sequence[int], options: ReadOptions) -> D
     name, text, sample = table.names([column]), table.text(column), table.sample(column)
     if sample.rows(f"bool_and(regexp_matches({text}, ':|day'))") == [(True,)]:
         interval = f"try_cast(replace({text}, ',', '') AS INTERVAL)"
-        return Duration(f"epoch({interval})", name)
-    number = amount_sql(table, column)
+        return Duration(column, f"epoch({interval})", name)
+    number = measure_sql(table, column)
     ((median,),) = sample.rows(f"median({number})")
     if median is None:
         return None
-    unit = options.duration_unit.replace("auto", "") or _unit_named(table, column)
-    if not unit and not (1 < median <= _MOST_MINUTES or _FEWEST_SECONDS <= median <= 20_000):
-        raise table.error(f"cannot tell the unit of {name}. Set --duration_unit.")
-    unit = unit or ("minutes" if median <= _MOST_MINUTES else "seconds")
-    return Duration(f"{number} * {_SECONDS[unit]}", f"{name} in {unit}")
+    unit = _unit_named(table, column) if options.duration_unit == "auto" else options.duration_unit
+    if not unit:
+        possible = [
+            each for each, seconds in _SECONDS.items() if _SHORTEST <= median * seconds <= _LONGEST
+        ]
+        if len(possible) != 1:
+            raise table.error(
+                f"cannot tell the unit of {name}, in which a usual value is {median:g}. Set "
+                "--duration_unit."
+            )
+        (unit,) = possible
+    return Duration(column, f"{number} * {_SECONDS[unit]}", f"{name} in {unit}")
 
 
-def _is_duration(name: str) -> bool:
+def is_duration(name: str) -> bool:
     words = set(columns.words(name)) - {"in", "total"}
     timed = {"duration", "time"} | _UNITS.keys()
     subject = words & {"trip", "ride", "journey", "travel", "elapsed"}
