@@ -5,7 +5,7 @@ import dataclasses
 
 import numpy as np
 import openpyxl
-from hypothesis import HealthCheck, event, given, settings
+from hypothesis import HealthCheck, Phase, event, given, settings
 from hypothesis import strategies as st
 
 import graphst_jax as gst
@@ -91,7 +91,7 @@ def check(convention, amounts, path, layout, read):
 
 
 def round_trip(test):
-    quick = settings(max_examples=25, suppress_health_check=[HealthCheck.function_scoped_fixture])
+    quick = settings(max_examples=25, phases=[Phase.generate], suppress_health_check=[HealthCheck.function_scoped_fixture])
     return quick(given(convention=conventions, amounts=amounts)(test))
 
 

@@ -119,7 +119,7 @@ def sheet_names(path: Path) -> list[str]:
                 for s in book.sheets_metadata
                 if s.visible == calamine.SheetVisibleEnum.Visible
             ]
-            return [name for name in shown if book.get_sheet_by_name(name).start is not None]
+            return [name for name in shown if book.get_sheet_by_name(name, load_merged_cells=False).start is not None]
     except calamine.CalamineError as error:
         raise InputError(f"{path} is not a readable workbook: {error}") from error
 
@@ -129,7 +129,7 @@ def write_sheet(path: Path, sheet: str, copy: Path) -> None:
     import python_calamine as calamine
 
     with calamine.load_workbook(path) as book, copy.open("w", encoding="utf-8", newline="") as file:
-        rows = book.get_sheet_by_name(sheet).to_python()
+        rows = book.get_sheet_by_name(sheet, load_merged_cells=False).to_python()
         csv.writer(file, delimiter="\t").writerows(map(_cell_text, row) for row in rows)
 
 

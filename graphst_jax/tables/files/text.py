@@ -5,12 +5,14 @@ import csv
 import glob
 import gzip
 import itertools
+import re
 import shutil
 import statistics
 from pathlib import Path
 from typing import IO, NamedTuple
 
 from graphst_jax.errors import InputError
+from graphst_jax.tables import cells
 from graphst_jax.tables.files import header
 from graphst_jax.tables.files.header import Rows
 from graphst_jax.tables.table import OTHER_ENCODING, literal
@@ -42,7 +44,7 @@ class TextFile(NamedTuple):
 
 
 def survey(path: Path, name: str) -> TextFile:
-    """Takes the separator under which the table begins earliest."""
+    """Takes the separator that cuts the rows into the cleanest cells."""
     try:
         with _open(path, "utf-8-sig") as file:
             lines = list(itertools.islice(file, 4)) + file.readlines(_TOP_CHARACTERS)
@@ -54,15 +56,20 @@ def survey(path: Path, name: str) -> TextFile:
     if not split[","]:
         return TextFile(path, ",", [], [])
 
-    def start(separator: str) -> int:
-        widths = [len(row) for row in split[separator]] or [1]
-        usual = statistics.median_high(widths)
-        return next(i for i, width in enumerate(widths) if width >= usual) if usual > 1 else 10**9
-
-    separator = min(_SEPARATORS, key=start)
+    separator = max(_SEPARATORS, key=lambda separator: _fit(split[separator]))
     rows = split[separator]
     first = header.first_row(rows) if rows else 0
     return TextFile(path, separator, rows[:first], rows[first:])
+
+
+def _fit(rows: Rows) -> float:
+    """The share of the cells that are in rows of the usual width, and hold no other separator."""
+    width = statistics.median_high(map(len, rows)) if rows else 1
+    if width == 1:
+        return 0
+    top = [cell[:200] for row in rows if len(row) == width for cell in row[:50]]
+    clean = sum(not re.search(r"[\t;|]|,\S", cell) or cells.is_datum(cell) for cell in top)
+    return (clean + 1) / (len(rows) * min(width, 50) + 1)
 
 
 def as_utf8(path: Path, encoding: str, copy: Path, name: str) -> Path:

@@ -222,7 +222,7 @@ def test_prices_are_parsed_and_nominal_ones_count_but_enter_no_median(tmp_path):
     }
     rows = [f'"{price}",{lon},50.5' for price, lon in prices.items()]
     (path := tmp_path / "sales.csv").write_text(table("SALE PRICE,lon,lat", *rows))
-    labels, (note, _) = gst.count_points(path, ["9", "8", "7"], regions=SQUARES)
+    labels, (*_, note, _) = gst.count_points(path, ["9", "8", "7"], regions=SQUARES)
     np.testing.assert_array_equal(labels["median SALE PRICE"], [900_000, np.nan, 1_385_000])
     assert labels["points"].tolist() == [1, 1, 4]
     assert note.endswith("leaves out 1 with no readable value, 2 at a nominal price.")

@@ -5,7 +5,9 @@ import pytest
 
 import graphst_jax as gst
 
-STOPS = "stop_code,zone_id,stop_id,stop_name,parent_station\n2,,1,A,\n1,,2,B,\n3,,3,C,\n4,,4,D,\n5,,5,D1,4\n"
+STOPS = "stop_code,zone_id,stop_id,stop_name,parent_station\n" + (
+    "2,,1,A,\n1,,2,B,\n3,,3,C,\n4,,4,D,\n5,,5,D1,4\n"
+)
 
 
 def feed(lines, kinds=None, **files):

@@ -72,8 +72,8 @@ def test_a_split_date_and_a_row_number_are_no_nodes(names):
 def test_columns_that_repeat_the_time_are_no_nodes():
     extra = {
         "hour": TIMES.hour,
-        "dow": TIMES.dayofweek + 1,
-        "weekend": TIMES.dayofweek // 5,
+        "dow": TIMES.day_of_week + 1,
+        "weekend": TIMES.day_of_week // 5,
         "Wochentag": TIMES.day_name(),
     }
     assert "which only count the rows or repeat the time" in assert_reads_as(WIDE.assign(**extra))
