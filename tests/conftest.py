@@ -1,4 +1,5 @@
 import os
+import sys
 from pathlib import Path
 
 import jax
@@ -10,6 +11,7 @@ import graphst_jax as gst
 from graphst_jax.city.losses import TERMS
 from graphst_jax.city.model import GraphST
 from graphst_jax.city.pretraining import Pretraining
+from graphst_jax.cli.main import main
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40)
 settings.load_profile("seeded")
@@ -62,6 +64,18 @@ def town():
 def run(town):
     """A run with every term, on several directed blocks of the town."""
     return Pretraining.prepare(town, GraphST(gst.Config(width=16, block_nodes=40, blocks=3), TERMS))
+
+
+@pytest.fixture
+def graphst(monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+
+    def graphst(*arguments):
+        monkeypatch.setattr(sys, "argv", ["graphst", *arguments])
+        main()
+
+    return graphst
 
 
 @pytest.fixture

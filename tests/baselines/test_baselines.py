@@ -19,7 +19,7 @@ from graphst_jax.baselines.methods import gat, gcn, hdge, mgfn, rgcl, zemob
 from graphst_jax.baselines.on_graph import node_inputs
 from graphst_jax.baselines.walks import walk
 from graphst_jax.city.augmenter import drop_at_random
-from graphst_jax.city.learners import learner_names
+from graphst_jax.city.learners import learner_named, learner_names
 from graphst_jax.city.pretrain import Job
 from graphst_jax.graphs.propagation import sparse_propagation
 from graphst_jax.training.loop import train
@@ -39,6 +39,21 @@ def trained(name):
 def applied(name, method, *arguments):
     result, run = trained(name)
     return run.module.apply({"params": result.params}, *arguments, method=method)
+
+
+@pytest.mark.parametrize("name", learner_names()[1:])
+def test_each_declares_the_settings_that_it_reads(name):
+    read = set()
+
+    class Watched(gst.Config):
+        def __getattribute__(self, field):
+            read.add(field)
+            return super().__getattribute__(field)
+
+    method, config = learner_named(name), Watched(width=12, poi_neighbours=4)
+    read.clear()
+    method.build(CITY, config)
+    assert method.reads <= read
 
 
 def test_there_are_fourteen():

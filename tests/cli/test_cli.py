@@ -10,22 +10,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from graphst_jax.cli.main import main
-
 ROOT = Path(__file__).parents[2]
 SMALL = ["--width=16", "--slots=2"]
-
-
-@pytest.fixture
-def graphst(monkeypatch, tmp_path):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(sys, "path", list(sys.path))
-
-    def graphst(*arguments):
-        monkeypatch.setattr(sys, "argv", ["graphst", *arguments])
-        main()
-
-    return graphst
 
 
 def metrics_of(out):
@@ -85,6 +71,11 @@ def test_a_loss_in_the_working_directory_is_part_of_the_run(graphst):
     line = metrics_of("run")[0]
     assert list(line) == ["step", "loss", "contrast", "size"]
     assert line["loss"] == pytest.approx(line["contrast"] + 3 * line["size"])
+
+    commented = 'def size(record):\n    """Why."""\n    return (record.clean ** 2).mean()  # new\n'
+    Path("forked.py").write_text(commented)
+    del sys.modules["forked"]
+    graphst(*flags)
 
     Path("forked.py").write_text("def size(record):\n    return abs(record.clean).mean()\n")
     del sys.modules["forked"]

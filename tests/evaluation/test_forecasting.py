@@ -20,6 +20,7 @@ from graphst_jax.evaluation.config import ForecastConfig
 from graphst_jax.evaluation.forecasting import stgcn, stshn
 from graphst_jax.evaluation.forecasting.crime import Crime
 from graphst_jax.evaluation.forecasting.fitting import Backbone
+from graphst_jax.evaluation.forecasting.tasks import traffic_of
 from graphst_jax.evaluation.forecasting.traffic import Traffic
 
 RNG = np.random.default_rng(0)
@@ -196,3 +197,21 @@ def test_every_study_runs_at_toy_size(tmp_path_factory, name, rows, written):
         table = (out / f"{file}.md").read_text()
         assert "nan" not in table and (out / f"{file}.png").stat().st_size > 5000
         assert file == "grids" or all(f"| {row} |" in table for row in rows.split(","))
+
+
+def test_a_missing_day_does_not_shift_the_weekly_profile():
+    times = pd.date_range("2024-01-01", periods=24 * 42, freq="h", name="time")
+    level = 10.0 * times.day_of_week + times.hour + 1
+    frame = (
+        pd.DataFrame({"a": level, "b": level**2}, times)
+        + np.random.default_rng(0).random((len(times), 2)) / 1e3
+    )
+    traffic, _ = traffic_of(gst.read_series(frame[times.day != 10]), ("a", "b"), [])
+    assert traffic.naive()["weekly profile"].mae.max() < 1e-3
+
+
+def test_an_oversized_city_is_refused_before_anything_else_is_read():
+    with refused("2,001 regions: the limit"):
+        gst.evaluate_crime(np.ones((2001, 2)), "no such file.csv")
+    with refused("2,001 regions: the limit"):
+        gst.evaluate_traffic(np.ones((2001, 2)), np.random.default_rng(0).random((9, 2001)))

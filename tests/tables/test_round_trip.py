@@ -91,7 +91,11 @@ def check(convention, amounts, path, layout, read):
 
 
 def round_trip(test):
-    quick = settings(max_examples=25, phases=[Phase.generate], suppress_health_check=[HealthCheck.function_scoped_fixture])
+    quick = settings(
+        max_examples=25,
+        phases=[Phase.generate],
+        suppress_health_check=[HealthCheck.function_scoped_fixture],
+    )
     return quick(given(convention=conventions, amounts=amounts)(test))
 
 

@@ -3,9 +3,11 @@
 import json
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import sys
+import time
 
 import numpy as np
 import pytest
@@ -17,8 +19,9 @@ FLAGS += ["--block_nodes=24", "--blocks=3", "--loss=cross_view=off"]
 
 
 def launch(out, *flags, devices=1, **environment):
+    given = {flag.partition("=")[0]: flag for flag in (*FLAGS, *flags)}
     return subprocess.Popen(
-        [sys.executable, "-m", "graphst_jax", "pretrain", f"--out={out}", *FLAGS, *flags],
+        [sys.executable, "-m", "graphst_jax", "pretrain", f"--out={out}", *given.values()],
         env=os.environ
         | {"JAX_PLATFORMS": "cpu", "JAX_NUM_CPU_DEVICES": str(devices)}
         | environment,
@@ -37,10 +40,13 @@ def finish(process, status=0):
     return out, err
 
 
-def two_processes(first, second, *flags):
+def two_processes(first, second, *flags, **environment):
     with socket.create_server(("127.0.0.1", 0)) as free:
         flags = (*flags, f"--coordinator=127.0.0.1:{free.getsockname()[1]}", "--processes=2")
-    return [launch(out, *flags, f"--process={n}") for n, out in enumerate((first, second))]
+    return [
+        launch(out, *flags, f"--process={n}", **environment)
+        for n, out in enumerate((first, second))
+    ]
 
 
 def assert_same_updates(out, reference):
@@ -95,11 +101,22 @@ def test_two_processes_share_a_run_and_only_the_first_writes(alone, tmp_path):
     if not socket.gethostbyname(socket.gethostname()).startswith("127."):
         pytest.skip("gloo listens where the host's name points, and that is not loopback")
     out, other = begun(alone[0], tmp_path / "first"), tmp_path / "second"
-    first, second = map(finish, two_processes(out, other))
+    first, second = map(
+        finish, two_processes(out, other, JAX_COMPILATION_CACHE_DIR=str(tmp_path / "cache"))
+    )
+    assert not list(tmp_path.glob("cache/*"))  # only the first would have found its programs there
     assert "Embedded" in first[0] and "Embedded" not in second[0]
     assert not other.exists()
     assert_same_updates(out, alone[0])
     assert len((out / "metrics.jsonl").read_text().splitlines()) == 4
+
+    endless = two_processes(tmp_path / "endless", other, "--steps=1000000")
+    while not (tmp_path / "endless/metrics.jsonl").exists() and endless[0].poll() is None:
+        time.sleep(0.1)
+    for process in endless:
+        process.terminate()
+    for process in endless:
+        finish(process, -signal.SIGTERM)
 
     first, second = (finish(each, 1)[1] for each in two_processes(out, other, "--seed=1"))
     assert "seed is 0 there" in first and "Process 0 has stopped" in second

@@ -119,7 +119,11 @@ def sheet_names(path: Path) -> list[str]:
                 for s in book.sheets_metadata
                 if s.visible == calamine.SheetVisibleEnum.Visible
             ]
-            return [name for name in shown if book.get_sheet_by_name(name, load_merged_cells=False).start is not None]
+            return [
+                name
+                for name in shown
+                if book.get_sheet_by_name(name, load_merged_cells=False).start is not None
+            ]
     except calamine.CalamineError as error:
         raise InputError(f"{path} is not a readable workbook: {error}") from error
 
