@@ -1,6 +1,7 @@
 """What a learner returns."""
 
 import dataclasses
+import math
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -16,6 +17,7 @@ class Edge(NamedTuple):
     weight: float
     lag: int = 1
     directed: bool = True
+    confidence: float = math.nan
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -25,18 +27,21 @@ class Graph:
     Attributes:
         self_weights: (nodes,), each node's weight on its own last step; these are not edges.
         notes: What the learner found out about the series.
+        confidence: (sources, targets), the chance that a link joins each pair; None if the
+            learner gives none.
     """
 
     edges: list[Edge]
     scores: np.ndarray
     self_weights: np.ndarray
     notes: tuple[str, ...] = ()
+    confidence: np.ndarray | None = None
 
     @property
     def weights(self) -> np.ndarray:
         """(sources, targets), zero where there is no edge. A pair takes its best edge's weight."""
         weights = np.zeros(self.scores.shape, np.float32)
-        for source, target, weight, _, directed in reversed(self.edges):
+        for source, target, weight, _, directed, _ in reversed(self.edges):
             weights[source, target] = weight
             if not directed:
                 weights[target, source] = weight

@@ -20,12 +20,20 @@ def write_graph(folder: Path, result: Recovered) -> None:
             ids=np.array(result.ids, str),
             weights=result.weights,
             scores=result.scores,
+            confidence=result.confidence,
             self_weights=result.graph.self_weights,
             allow_pickle=False,
         )
     rows = [
-        [result.ids[source], result.ids[target], np.float32(weight), lag, str(directed).lower()]
-        for source, target, weight, lag, directed in result.graph.edges
+        [
+            result.ids[edge.source],
+            result.ids[edge.target],
+            np.float32(edge.weight),
+            edge.lag,
+            str(edge.directed).lower(),
+            "" if np.isnan(edge.confidence) else round(edge.confidence, 4),
+        ]
+        for edge in result.graph.edges
     ]
     write_csv(folder / "edges.csv", Edge._fields, rows)
     figures = {"edges": len(rows), "forecast": result.forecast, "accuracy": result.accuracy}

@@ -22,6 +22,7 @@ from graphst_jax.recovery.metro.linear import LinearModel, StepPairs, node_means
 from graphst_jax.recovery.metro.markov import fit_markov
 from graphst_jax.recovery.metro.simulation import Metro
 from graphst_jax.recovery.readers.edge_tables import read_edges
+from graphst_jax.recovery.readers.positions import read_positions
 from graphst_jax.recovery.readers.series_files import read_series
 from graphst_jax.recovery.result import Recovered
 from graphst_jax.recovery.series import Series
@@ -42,6 +43,7 @@ def recover(
     *,
     truth: Any = None,
     prior: Any = None,
+    positions: Any = None,
     losses: Changes | None = None,
     out: str | os.PathLike[str] | None = None,
     progress: bool = False,
@@ -69,6 +71,7 @@ def recover(
     series = metro.series if metro else _as_series(series)
     truth = metro.network.transition() if metro and truth is None else truth
     truth, prior = _as_matrix(truth, series, "truth"), _as_matrix(prior, series, "prior")
+    points = None if positions is None else read_positions(positions, series.ids)
     folder = None
     if out is not None:
         folder = RunFolder(
@@ -99,7 +102,9 @@ def recover(
             graph = _fit(series, config, prior).graph()
             _claim(stack, folder, notes)
         network = metro.network if metro else None
-        result = Recovered(series.ids, graph, errors, truth, network, metrics, notes)
+        result = Recovered(
+            series.ids, graph, errors, truth, network, metrics, notes, (series,), points
+        )
         if folder:
             from graphst_jax.report.network import network_report  # slow to import
 

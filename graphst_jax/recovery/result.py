@@ -5,16 +5,18 @@ import functools
 
 import numpy as np
 
+from graphst_jax.recovery.durations import duration
 from graphst_jax.recovery.graph import Graph
 from graphst_jax.recovery.metrics import Match, compare
 from graphst_jax.recovery.metro.network import Network
+from graphst_jax.recovery.series import Series
 
 Figures = dict[str, dict[str, float]]
 
 _VIEWS = {"directed": "Directed", "undirected": "Undirected", "stations": "Between stations"}
 
 
-@dataclasses.dataclass(frozen=True, eq=False)
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class Recovered:
     """In every matrix, row is source and column is target, in the order of `ids`.
 
@@ -24,6 +26,8 @@ class Recovered:
         network: The metro, if the series was simulated.
         metrics: Each training step's losses, for the gradient-trained methods.
         notes: What the series held, and what was left out of it.
+        measures: The series that the graph was learned from, with the same nodes and steps.
+        positions: (nodes, 2) points on a plane, if they were given; NaN for a node not placed.
     """
 
     ids: tuple[str, ...]
@@ -33,6 +37,29 @@ class Recovered:
     network: Network | None
     metrics: list[dict[str, float]]
     notes: tuple[str, ...]
+    measures: tuple[Series, ...] = ()
+    positions: np.ndarray | None = None
+
+    def __repr__(self) -> str:
+        return f"<Recovered: {len(self.graph.edges):,} edges among {len(self.ids):,} nodes>"
+
+    @property
+    def confidence(self) -> np.ndarray:
+        """The chance that a link joins each pair; NaN from the article's learners."""
+        if self.graph.confidence is None:
+            return np.full(self.scores.shape, np.nan, np.float32)
+        return self.graph.confidence
+
+    @property
+    def step_seconds(self) -> float | None:
+        """The length of a step, if the series has a clock."""
+        return self.measures[0].step_seconds if self.measures else None
+
+    def delay(self, lag: int) -> str:
+        """A lag in words: "45 minutes", "3 steps", or for 0 "under 15 minutes"."""
+        if lag == 0:
+            return f"under {duration(1, self.step_seconds)}"
+        return duration(lag, self.step_seconds)
 
     @property
     def weights(self) -> np.ndarray:

@@ -9,13 +9,14 @@ import numpy as np
 
 from graphst_jax.errors import InputError
 from graphst_jax.names import listed
+from graphst_jax.recovery.durations import duration
 
 MAX_NODES = 5_000
 MAX_READINGS = 250_000_000
 LEAST_PAIRS = 8
 
 
-@dataclasses.dataclass(frozen=True, eq=False)
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class Series:
     """One row per step and one column per node. Episodes lie end to end.
 
@@ -26,6 +27,8 @@ class Series:
         phase: (steps,), equal for rows at the same point of a cycle, such as the time of day.
         notes: What the reader chose and dropped.
         times: (steps,) seconds since 1970 on the local clock, if the rows have dates.
+        step_seconds: The length of a step, if the rows have a clock.
+        name: What was measured, such as "entries"; it tells several measures apart.
     """
 
     ids: tuple[str, ...]
@@ -34,6 +37,8 @@ class Series:
     phase: np.ndarray
     notes: tuple[str, ...] = ()
     times: np.ndarray | None = None
+    step_seconds: float | None = None
+    name: str = ""
 
     def __post_init__(self) -> None:
         check_size(*self.values.shape)
@@ -52,6 +57,9 @@ class Series:
                 "The series has no usable step pair: no node has readings at two consecutive "
                 "steps of one episode. Check the time and episode columns, and the array's axes."
             )
+
+    def __repr__(self) -> str:
+        return f"<Series{f' {self.name!r}' if self.name else ''}: {self.summary[:-1]}>"
 
     @classmethod
     def from_array(cls, values: Any, ids: Sequence[Any] | None = None) -> Self:
@@ -88,7 +96,8 @@ class Series:
     def summary(self) -> str:
         episodes = int(self.starts.sum())
         parts = f" in {episodes:,} episodes" if episodes > 1 else ""
-        return f"{self.nodes:,} nodes, {self.steps:,} steps{parts}."
+        length = f" of {duration(1, self.step_seconds)}" if self.step_seconds else ""
+        return f"{self.nodes:,} nodes, {self.steps:,} steps{length}{parts}."
 
     def step_pairs(self) -> np.ndarray:
         """(nodes,): how often each node was read at two consecutive steps."""

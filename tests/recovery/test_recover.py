@@ -62,8 +62,8 @@ def test_a_users_table_gives_its_graph_and_a_report_of_what_is_right(chain, tmp_
         assert np.isfinite(graph["scores"]).all()
         np.testing.assert_allclose(gst.recover(chain).scores, graph["scores"], rtol=1e-4)
     header, *rows = csv.reader((tmp_path / "run/edges.csv").read_text().splitlines())
-    assert header == ["source", "target", "weight", "lag", "directed"]
-    assert sorted(row[:2] + row[3:] for row in rows) == [
+    assert header == ["source", "target", "weight", "lag", "directed", "confidence"]
+    assert sorted(row[:2] + row[3:5] for row in rows) == [
         ["'=1+1", "Bank, North", "1", "true"],
         [NAMES[0], "'=1+1", "1", "true"],
     ]

@@ -35,7 +35,7 @@ class Node(NamedTuple):
         return f"{self.station} [{self.line} {self.direction}]" if self.line else self.station
 
 
-@dataclasses.dataclass(frozen=True, eq=False)
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class Network:
     """Lines, each as its links in the "+" direction, and where the stations are, if known.
 
@@ -62,6 +62,10 @@ class Network:
                 f"they are move={move}, transfer={transfer}, release={release}."
             )
         check_size(0, len(self.nodes))
+
+    def __repr__(self) -> str:
+        sizes = {"lines": self.lines, "stations": self.stations, "nodes": self.nodes}
+        return f"<Network: {', '.join(f'{len(x):,} {name}' for name, x in sizes.items())}>"
 
     @classmethod
     def from_links(

@@ -84,9 +84,9 @@ def _from_table(table: Table, options: SeriesOptions) -> Series:
     if not np.array_equal(timeline.rows, np.arange(len(values))):
         values = values[timeline.rows]
     times = timeline.stamps.times if stamps.dated else None
-    return _named(
-        table.name, Series, ids, values, timeline.starts, timeline.phase, tuple(table.notes), times
-    )
+    step_seconds = timeline.step if stamps.clocked else None
+    fields = (ids, values, timeline.starts, timeline.phase, tuple(table.notes), times, step_seconds)
+    return _named(table.name, Series, *fields)
 
 
 def _wide_readings(
