@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 from absl import flags
-from city_study import DAMAGE, benchmarks, damaged, district_nmi, spread, study
+from helpers.city_study import DAMAGE, benchmarks, damaged, district_nmi, spread, study
 
 import graphst_jax as gst
 from graphst_jax.city.losses import TERMS, objective_of

@@ -14,8 +14,16 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from absl import flags
-from city_study import Benchmark, benchmarks, damaged, spread, study, thinned, with_spurious_trips
-from figures import plot_curves, publish
+from helpers.city_study import (
+    Benchmark,
+    benchmarks,
+    damaged,
+    spread,
+    study,
+    thinned,
+    with_spurious_trips,
+)
+from helpers.figures import plot_curves, publish
 from matplotlib.figure import Figure
 from sklearn.linear_model import Ridge
 from sklearn.metrics import r2_score

@@ -5,7 +5,7 @@ This study alone shows a learner the truth: a corrupted start is what it is abou
 
 import numpy as np
 from absl import flags
-from figures import plot_curves, publish
+from helpers.figures import plot_curves, publish
 from matplotlib.figure import Figure
 from metro_study import (
     TRUTH,

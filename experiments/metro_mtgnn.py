@@ -5,7 +5,7 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 from absl import flags
-from figures import publish
+from helpers.figures import publish
 from matplotlib.figure import Figure
 from metro_study import (
     TRUTH,

@@ -5,7 +5,7 @@ import functools
 import jax
 import numpy as np
 from absl import flags
-from figures import plot_curves, publish
+from helpers.figures import plot_curves, publish
 from matplotlib.figure import Figure
 from metro_study import (
     TRUTH,

@@ -2,7 +2,7 @@
 
 import numpy as np
 from absl import flags
-from figures import plot_curves, publish
+from helpers.figures import plot_curves, publish
 from matplotlib.figure import Figure
 from metro_study import (
     draw_stations,

@@ -1,6 +1,6 @@
 """Table 3 and Figure 2: each of the four parts switched, in the paper preset and in the default."""
 
-from paper_study import CONTROLS, OURS, Contender, Study, joined, study
+from helpers.paper_study import CONTROLS, OURS, Contender, Study, joined, study
 
 from graphst_jax.city.augmenter import drop_at_random
 from graphst_jax.city.losses import TERMS, objective_of

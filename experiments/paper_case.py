@@ -5,9 +5,9 @@ whether such pairs really are alike or unlike.
 """
 
 import numpy as np
-from figures import publish
+from helpers.figures import publish
+from helpers.paper_study import CONTROLS, OURS, Study, study
 from matplotlib.figure import Figure
-from paper_study import CONTROLS, OURS, Study, study
 from scipy.spatial import distance
 
 from graphst_jax.cli import command

@@ -4,8 +4,8 @@ import dataclasses
 from pathlib import Path
 
 import numpy as np
-from cells import Arrays, Cell
-from paper_study import Study, gathered, study
+from helpers.cells import Arrays, Cell
+from helpers.paper_study import Study, gathered, study
 from scipy.spatial import distance
 
 import graphst_jax as gst

@@ -1,6 +1,6 @@
 """Tables 2 and 5: every method and control on crime, traffic and house prices."""
 
-from paper_study import CONTROLS, METHODS, OURS, Study, joined, study
+from helpers.paper_study import CONTROLS, METHODS, OURS, Study, joined, study
 
 from graphst_jax.cli import command
 

@@ -1,6 +1,6 @@
 """Table 4: the seconds that each embedding took, compilation included, beside its crime errors."""
 
-from paper_study import CONTROLS, METHODS, OURS, Study, gathered, joined, study
+from helpers.paper_study import CONTROLS, METHODS, OURS, Study, gathered, joined, study
 
 from graphst_jax.cli import command
 

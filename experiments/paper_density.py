@@ -1,6 +1,6 @@
 """Figure 3: crime errors where incidents are rare, by the share of training days that have one."""
 
-from paper_study import CONTROLS, METHODS, OURS, Study, gathered, study
+from helpers.paper_study import CONTROLS, METHODS, OURS, Study, gathered, study
 
 from graphst_jax.cli import command
 

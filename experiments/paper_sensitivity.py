@@ -1,6 +1,6 @@
 """Figure 4: width, depth, ξ and τ, one at a time, on the first city's taxis and house prices."""
 
-from paper_study import CONTROLS, OURS, Contender, Study, joined, study
+from helpers.paper_study import CONTROLS, OURS, Contender, Study, joined, study
 
 from graphst_jax.cli import command
 

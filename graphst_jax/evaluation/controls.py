@@ -1,6 +1,7 @@
 """What a city's counts give with no training, for an embedding to be measured against."""
 
 import numpy as np
+from scipy.spatial import distance
 from sklearn.preprocessing import scale
 
 from graphst_jax.city.data.city import City
@@ -9,7 +10,7 @@ from graphst_jax.city.features.gaps import AttributeGaps
 from graphst_jax.city.features.scaling import centre_and_scale
 from graphst_jax.city.readout import MEAN_SQUARE_LENGTH
 
-_WIDTH, _SKETCH = 96, 256
+_WIDTH, _SKETCH, _LANDMARKS = 96, 256, 1024
 
 
 def controls(city: City) -> dict[str, np.ndarray]:
@@ -23,6 +24,27 @@ def random_vectors(regions: int, seed: int) -> np.ndarray:
     """They tell the regions apart, and nothing else."""
     draws = np.random.default_rng(seed).normal(size=(regions, _WIDTH))
     return centre_and_scale(draws, MEAN_SQUARE_LENGTH)
+
+
+def position(coordinates: np.ndarray) -> np.ndarray:
+    """The leading components of the kernel exp(−distance / median distance) between the centres.
+
+    It knows where a region lies and nothing else. The kernel is exact up to 1,024 regions, and
+    Nyström's approximation from that many landmarks in a larger city.
+    """
+    places = np.unique(coordinates, axis=0)
+    landmarks = np.random.default_rng(0).permutation(places)[:_LANDMARKS]
+    if len(landmarks) < 2:
+        return np.zeros((len(coordinates), 1))
+    between = distance.pdist(landmarks)
+    length = np.median(between)
+    values, vectors = np.linalg.eigh(np.exp(-distance.squareform(between) / length))
+    usable = values > 1e-10 * values[-1]
+    whitening = vectors[:, usable] / np.sqrt(values[usable])
+    rows = np.exp(-distance.cdist(coordinates, landmarks) / length) @ whitening
+    rows -= rows.mean(axis=0)
+    axes = np.linalg.eigh(rows.T @ rows).eigenvectors[:, ::-1][:, :_WIDTH]
+    return centre_and_scale(rows @ axes, MEAN_SQUARE_LENGTH)
 
 
 def totals(city: City) -> np.ndarray:

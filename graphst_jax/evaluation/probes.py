@@ -9,13 +9,41 @@ from sklearn import cluster, dummy, exceptions, linear_model, metrics
 
 Folds = Sequence[tuple[np.ndarray, np.ndarray]]
 
-PROBES: dict[str, Callable[[int], Any]] = {
+_RELATIVE_PENALTIES = np.logspace(-3, 2, 11)
+
+
+def _tuned_ridge(features: np.ndarray) -> Any:
+    """Takes the penalty with the least leave-one-out error.
+
+    The choices are multiples of the mean squared singular value, so the features' unit is no help.
+    """
+    mean_square = features.var(axis=0).sum() * len(features) / min(features.shape)
+    return linear_model.RidgeCV(_RELATIVE_PENALTIES * (mean_square or 1), alpha_per_target=True)
+
+
+def _tuned_lasso(features: np.ndarray) -> Any:
+    return linear_model.LassoCV(alphas=12, eps=3e-3, tol=1e-3, cv=min(3, len(features)))
+
+
+PROBES: dict[str, Callable[[np.ndarray], Any]] = {
     "ridge": lambda _: linear_model.Ridge(alpha=1),
-    "ridge-cv": lambda _: linear_model.RidgeCV(np.logspace(-3, 3, 13)),
-    "lasso-cv": lambda rows: linear_model.LassoCV(alphas=12, eps=3e-3, tol=1e-3, cv=min(3, rows)),
+    "ridge-cv": _tuned_ridge,
+    "lasso-cv": _tuned_lasso,
     "mean": lambda _: dummy.DummyRegressor(),
 }
-"""From the number of training rows. A penalty is chosen within the training folds."""
+"""From the training rows' features. A penalty is chosen within the training folds."""
+
+
+def held_out(
+    features: np.ndarray, labels: np.ndarray, folds: Folds, probe: str
+) -> tuple[np.ndarray, np.ndarray]:
+    """The labels of every fold's test rows, and the predictions of a probe that never saw them."""
+    features, predicted = features.astype(float), []
+    with warnings.catch_warnings(action="ignore", category=exceptions.ConvergenceWarning):
+        for train, test in folds:
+            fitted = PROBES[probe](features[train]).fit(features[train], labels[train])
+            predicted.append(fitted.predict(features[test]).reshape(labels[test].shape))
+    return np.concatenate([labels[test] for _, test in folds]), np.concatenate(predicted)
 
 
 def regression(
@@ -25,11 +53,7 @@ def regression(
 
     If no label is negative, no prediction is; if all are positive, there is a MAPE too.
     """
-    features, predicted = features.astype(float), np.empty(len(labels))
-    with warnings.catch_warnings(action="ignore", category=exceptions.ConvergenceWarning):
-        for train, test in folds:
-            fitted = PROBES[probe](len(train)).fit(features[train], labels[train])
-            predicted[test] = fitted.predict(features[test])
+    labels, predicted = held_out(features, labels, folds, probe)
     if labels.min() >= 0:
         predicted = np.maximum(predicted, 0)
     relative = np.mean(np.abs(predicted / labels - 1)) if labels.min() > 0 else None

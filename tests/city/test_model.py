@@ -4,7 +4,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from city_study import damaged
+from helpers.city_study import damaged
 from refusals import refused
 from scipy import sparse
 from sklearn.decomposition import KernelPCA

@@ -4,7 +4,7 @@ import geopandas as gpd
 import numpy as np
 import pandas as pd
 import pytest
-from city_study import DAMAGE, benchmarks, damaged
+from helpers.city_study import DAMAGE, benchmarks, damaged
 
 import graphst_jax as gst
 from graphst_jax.evaluation.benchmark import score_benchmark

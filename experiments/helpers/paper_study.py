@@ -11,10 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from absl import flags
-from cells import Arrays, Cell, compute
-from figures import publish
 from matplotlib.figure import Figure
-from paper_data import Site, public_sites, toy_sites
 
 import graphst_jax as gst
 from graphst_jax.city.learners import learner_names
@@ -27,6 +24,9 @@ from graphst_jax.evaluation.forecasting.stgcn import distance_graph
 from graphst_jax.evaluation.forecasting.traffic import Traffic
 from graphst_jax.evaluation.probes import regression
 from graphst_jax.evaluation.protocol import Protocol
+from helpers.cells import Arrays, Cell, compute
+from helpers.figures import publish
+from helpers.paper_data import Site, public_sites, toy_sites
 
 Scores = dict[str, dict[str, list[float]]]
 """By row and then column, a value per seed."""

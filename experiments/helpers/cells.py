@@ -15,7 +15,7 @@ from graphst_jax.runs import atomic
 from graphst_jax.runs.fingerprint import fingerprint
 
 Arrays = dict[str, np.ndarray]
-_COMPUTING = ("baselines", "city", "evaluation/forecasting", "graphs", "training")
+_COMPUTING = ("baselines", "city", "evaluation", "graphs", "training")
 
 
 class Cell(NamedTuple):
@@ -51,4 +51,6 @@ def _load(path: Path) -> Arrays:
 def _library() -> str:
     root = Path(graphst_jax.__file__).parent
     files = sorted(file for part in _COMPUTING for file in (root / part).rglob("*.py"))
+    # What the readers give is among a cell's arguments.
+    files = [file for file in files if "readers" not in file.relative_to(root).parts]
     return hashlib.sha256(b"".join(map(Path.read_bytes, files))).hexdigest()

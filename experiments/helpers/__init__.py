@@ -1,0 +1,1 @@
+"""What the binaries in experiments/ share. Nothing here is run by itself."""
