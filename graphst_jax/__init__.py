@@ -14,8 +14,10 @@ if TYPE_CHECKING:
     from graphst_jax.city.pretrain import pretrain as pretrain
     from graphst_jax.city.readers.benchmark import read_benchmark as read_benchmark
     from graphst_jax.city.readers.city_files import read_city as read_city
+    from graphst_jax.city.readers.folders import read_cities as read_cities
     from graphst_jax.city.readers.points import count_points as count_points
     from graphst_jax.city.record import Record as Record
+    from graphst_jax.city.results.embedding_files import load_embeddings as load_embeddings
     from graphst_jax.city.results.embeddings import Embeddings as Embeddings
     from graphst_jax.city.results.inspection import inspect as inspect
     from graphst_jax.city.results.model_files import load_model as load_model
@@ -62,9 +64,11 @@ _HOMES = {
     "evaluate_crime": "evaluation.forecasting.api",
     "evaluate_traffic": "evaluation.forecasting.api",
     "inspect": "city.results.inspection",
+    "load_embeddings": "city.results.embedding_files",
     "load_model": "city.results.model_files",
     "pretrain": "city.pretrain",
     "read_benchmark": "city.readers.benchmark",
+    "read_cities": "city.readers.folders",
     "read_city": "city.readers.city_files",
     "read_network": "recovery.readers.network_files",
     "read_series": "recovery.readers.series_files",

@@ -7,11 +7,13 @@ from absl import flags
 
 import graphst_jax
 from graphst_jax.city.readers.options import ReadOptions
-from graphst_jax.cli.command import define_settings, given_settings, refuse_unused, required
+from graphst_jax.cli.command import define_settings, given_settings
 from graphst_jax.errors import InputError
 
 if TYPE_CHECKING:
     from graphst_jax import City
+
+_FILES = ("regions", "pois", "trips", "attributes", "stations")
 
 logger = logging.getLogger(__name__)
 
@@ -19,12 +21,13 @@ logger = logging.getLogger(__name__)
 def define_inputs(values: flags.FlagValues) -> None:
     for name, doc in {
         "regions": "Polygons: GeoJSON, Shapefile, GeoPackage, GeoParquet or a table with WKT.",
-        "city": "A folder with mob-adj.npy, poi_dist.npy and perhaps landUse_dist.npy.",
         "attributes": "A table with a region's id and further columns, such as land use.",
         "stations": "A table with a station's id and position, for trips that name stations.",
     }.items():
         flags.DEFINE_string(name, None, doc, flag_values=values)
     for name, doc in {
+        "city": "A folder of regions.*, pois.*, trips.* and attributes.*, or in the benchmark "
+        "layout; a quoted pattern names several",
         "pois": "POIs as CSV, Parquet, a geometry file or a zip: a file or a quoted pattern",
         "trips": "Trips as CSV, Parquet or a zip: a file or a quoted pattern",
     }.items():
@@ -32,19 +35,27 @@ def define_inputs(values: flags.FlagValues) -> None:
     define_settings(ReadOptions, values)
 
 
-def read_inputs(values: flags.FlagValues, **defaults: Any) -> "City | None":
-    """The city that the flags name, if any. `defaults` are options for a user's own files."""
+def read_inputs(values: flags.FlagValues, **defaults: Any) -> "City | dict[str, City] | None":
+    """The city that the flags name, if any; several folders give their cities by name.
+
+    `defaults` are options that hold wherever they apply, unless a flag sets them.
+    """
+    from graphst_jax.city.readers.folders import read_folders
+
     options = given_settings(ReadOptions, values)
-    names = ("regions", "pois", "trips", "attributes", "stations")
-    files = {name: values[name].value for name in names if values[name].present}
-    if values.city is not None:
-        if extra := files.keys() - {"regions"}:
-            raise InputError(f"--city holds its own POIs and trips; leave out --{min(extra)}.")
-        refuse_unused(
-            options.keys() - {"slots", "region_id", "encoding", "crs", "header", "layer"}, "--city"
-        )
-        return graphst_jax.read_benchmark(required(values, "city"), **files, **options)
-    return graphst_jax.read_city(**files, **defaults | options) if files else None
+    files = {name: values[name].value for name in _FILES if values[name].present}
+    if values.city is None:
+        return graphst_jax.read_city(**files, **defaults | options) if files else None
+    cities = read_folders(values.city, files, options, defaults)
+    return cities if len(cities) > 1 else next(iter(cities.values()))
+
+
+def read_one_city(values: flags.FlagValues, **defaults: Any) -> "City | None":
+    """As `read_inputs`, for a command that cannot take several cities."""
+    found = read_inputs(values, **defaults)
+    if isinstance(found, dict):
+        raise InputError(f"--city names {len(found):,} folders, but this command takes one.")
+    return found
 
 
 def say(notes: tuple[str, ...] | list[str]) -> None:

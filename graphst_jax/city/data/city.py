@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import itertools
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Self
@@ -20,7 +21,7 @@ MAX_GRAPH_NODES = 5_000_000
 SOURCE_NAMES = {"trips": "trips", "pois": "POIs", "attributes": "attributes"}
 
 
-@dataclasses.dataclass(frozen=True, kw_only=True, eq=False)
+@dataclasses.dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class City:
     """Regions and what is known of them. Build one with `from_arrays` or a reader.
 
@@ -40,6 +41,12 @@ class City:
         boundaries: (regions,) the same in longitude and latitude, if they lie on Earth.
         names: What people call the regions, if known.
         notes: What the reader chose and dropped, a sentence each.
+        integer_ids: Whether the ids came in as whole numbers, as data frames then give them back.
+
+    Example:
+        >>> import graphst_jax as gj
+        >>> gj.City.from_arrays(pois=[[3, 0], [1, 2]], trips=[[0, 5], [4, 0]])
+        <City: 2 regions, 6 POIs in 2 categories, 9 trips in 1 time slot, no geography>
     """
 
     ids: tuple[str, ...]
@@ -55,6 +62,7 @@ class City:
     boundaries: np.ndarray | None = None
     names: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
+    integer_ids: bool = False
 
     def __post_init__(self) -> None:
         if self.pois is None and self.flows is None and self.coordinates is None:
@@ -74,6 +82,9 @@ class City:
             raise InputError(
                 f"flows of shape {self.flows.shape} do not fit {self.regions} regions."
             )
+
+    def __repr__(self) -> str:
+        return f"<City: {self.summary.removesuffix('.')}>"
 
     @property
     def regions(self) -> int:
@@ -115,7 +126,8 @@ class City:
         if self.pois is not None:
             pois = f"{self.pois.sum():,.0f} POIs in {self.pois.shape[1]:,} categories"
         if self.flows is not None:
-            trips = f"{self.flows.sum():,.0f} trips in {self.slots} time slot(s)"
+            slots = "1 time slot" if self.slots == 1 else f"{self.slots} time slots"
+            trips = f"{self.flows.sum():,.0f} trips in {slots}"
         geography = ", no geography" if self.coordinates is None else ""
         more = "" if self.attributes is None else f", {self.attributes.shape[1]:,} attributes"
         return f"{self.regions:,} regions, {pois}, {trips}{more}{geography}."
@@ -148,7 +160,14 @@ class City:
             "coordinates": coordinates,
             "attributes": attributes,
         }
-        return cls(**city_of_arrays({n: a for n, a in arrays.items() if a is not None}, ids))
+        given = {name: array for name, array in arrays.items() if array is not None}
+        ids = None if ids is None else list(ids)
+        indexes = [array.index for array in given.values() if hasattr(array, "axes")]
+        integer_ids = all(
+            isinstance(id, int | np.integer) and not isinstance(id, bool)
+            for id in (itertools.chain(*indexes) if ids is None else ids)
+        )
+        return cls(**city_of_arrays(given, ids), integer_ids=integer_ids)
 
 
 def check_size(regions: int, slots: int = 0, categories: int = 0) -> None:

@@ -24,7 +24,12 @@ from graphst_jax.tables.files.opening import Tables
 from graphst_jax.tables.files.paths import Source
 from graphst_jax.tables.geometry import to_metres
 
-_OPTIONS_OF = {"pois": ("poi_",), "trips": ("trip_", "duration_"), "attributes": ("attribute_",)}
+_OPTION_PREFIXES = {
+    "regions": ("region_",),
+    "pois": ("poi_",),
+    "trips": ("trip_", "duration_"),
+    "attributes": ("attribute_",),
+}
 
 
 def read_city(
@@ -100,6 +105,11 @@ def geography(regions: Regions) -> dict[str, Any]:
     }
 
 
+def source_of_option(name: str) -> str | None:
+    """The one input that an option is about, if there is one."""
+    return next((s for s, prefixes in _OPTION_PREFIXES.items() if name.startswith(prefixes)), None)
+
+
 def _check_inputs(options: ReadOptions, **inputs: Source) -> None:
     given = {name for name, source in inputs.items() if source is not None}
     if not given & {"regions", "pois", "trips"}:
@@ -109,9 +119,8 @@ def _check_inputs(options: ReadOptions, **inputs: Source) -> None:
     if "stations" in given and "trips" not in given:
         raise InputError("--stations places trips; give --trips too.")
     for name in options.changed():
-        for source, prefixes in (_OPTIONS_OF | {"regions": ("region_",)}).items():
-            if name.startswith(prefixes) and source not in given:
-                raise InputError(f"--{name} does nothing without --{source}; leave it out.")
+        if (source := source_of_option(name)) and source not in given:
+            raise InputError(f"--{name} does nothing without --{source}; leave it out.")
     check_size(2, options.slots or 0)
 
 
