@@ -4,6 +4,10 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from graphst_jax.analysis.changes import Changes as Changes
+    from graphst_jax.analysis.cluster import Clusters as Clusters
+    from graphst_jax.analysis.cluster import cluster as cluster
+    from graphst_jax.analysis.predictions import Predictions as Predictions
     from graphst_jax.city.augmenter import Augmentation as Augmentation
     from graphst_jax.city.config import Config as Config
     from graphst_jax.city.data.city import City as City
@@ -24,10 +28,10 @@ if TYPE_CHECKING:
     from graphst_jax.city.sweep import sweep as sweep
     from graphst_jax.errors import InputError as InputError
     from graphst_jax.errors import NonFiniteError as NonFiniteError
-    from graphst_jax.evaluation.api import evaluate as evaluate
-    from graphst_jax.evaluation.forecasting.api import evaluate_crime as evaluate_crime
-    from graphst_jax.evaluation.forecasting.api import evaluate_traffic as evaluate_traffic
-    from graphst_jax.evaluation.scoring import Evaluation as Evaluation
+    from graphst_jax.evaluation.evaluate import evaluate as evaluate
+    from graphst_jax.evaluation.forecasting.tasks import evaluate_crime as evaluate_crime
+    from graphst_jax.evaluation.forecasting.tasks import evaluate_traffic as evaluate_traffic
+    from graphst_jax.evaluation.result import Evaluation as Evaluation
     from graphst_jax.recovery.config import RecoveryConfig as RecoveryConfig
     from graphst_jax.recovery.metro.article import ForecastRecord as ForecastRecord
     from graphst_jax.recovery.metro.network import Network as Network
@@ -43,15 +47,18 @@ if TYPE_CHECKING:
 # Loaded on first use, so that `graphst --help` needs no JAX and training needs no DuckDB.
 _HOMES = {
     "Augmentation": "city.augmenter",
+    "Changes": "analysis.changes",
     "City": "city.data.city",
+    "Clusters": "analysis.cluster",
     "Config": "city.config",
     "Embeddings": "city.results.embeddings",
-    "Evaluation": "evaluation.scoring",
+    "Evaluation": "evaluation.result",
     "ForecastRecord": "recovery.metro.article",
     "InputError": "errors",
     "Model": "city.fitted",
     "Network": "recovery.metro.network",
     "NonFiniteError": "errors",
+    "Predictions": "analysis.predictions",
     "Pretrained": "city.pretrain",
     "Record": "city.record",
     "Recovered": "recovery.result",
@@ -59,10 +66,11 @@ _HOMES = {
     "Series": "recovery.series",
     "Term": "training.objective",
     "cache_compilations": "training.caching",
+    "cluster": "analysis.cluster",
     "count_points": "city.readers.points",
-    "evaluate": "evaluation.api",
-    "evaluate_crime": "evaluation.forecasting.api",
-    "evaluate_traffic": "evaluation.forecasting.api",
+    "evaluate": "evaluation.evaluate",
+    "evaluate_crime": "evaluation.forecasting.tasks",
+    "evaluate_traffic": "evaluation.forecasting.tasks",
     "inspect": "city.results.inspection",
     "load_embeddings": "city.results.embedding_files",
     "load_model": "city.results.model_files",

@@ -123,6 +123,12 @@ class Embeddings(RegionTable):
         return {name: values for name, values in columns.items() if values}
 
     @property
+    def called(self) -> list[str]:
+        """Each region as a sentence names it: "Soho (12)", or its id alone."""
+        names = self.facts.names or [""] * len(self.ids)
+        return [f"{name} ({id})" if name else id for id, name in zip(self.ids, names, strict=True)]
+
+    @property
     def vector_columns(self) -> dict[str, np.ndarray]:
         return {f"e{axis}": values for axis, values in enumerate(self.embeddings.T)}
 

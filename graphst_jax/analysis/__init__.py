@@ -1,0 +1,1 @@
+"""From vectors to answers: predictions, types, look-alikes and changes."""
