@@ -122,5 +122,7 @@ def print_row(name: str, columns: list[np.ndarray]) -> None:
     print("|", " | ".join([name, *cells]), "|", flush=True)
 
 
+COMMAND = study(__doc__, main, define)
+
 if __name__ == "__main__":
-    command.run(study(__doc__, main, define))
+    command.run(COMMAND)

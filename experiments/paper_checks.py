@@ -14,9 +14,9 @@ from graphst_jax.cli import command
 from graphst_jax.evaluation.config import ForecastConfig
 from graphst_jax.evaluation.forecasting.crime import Crime
 from graphst_jax.evaluation.probes import regression
-from graphst_jax.evaluation.protocol import Protocol
+from graphst_jax.evaluation.protocol import CrossValidation
 
-_PROTOCOL = Protocol(5, "ordered")
+_PROTOCOL = CrossValidation(5, "ordered")
 
 
 def _embed(city: gst.City, config: gst.Config) -> Arrays:

@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from graphst_jax.analysis.changes import Changes as Changes
     from graphst_jax.analysis.cluster import Clusters as Clusters
     from graphst_jax.analysis.cluster import cluster as cluster
+    from graphst_jax.analysis.predict import predict as predict
     from graphst_jax.analysis.predictions import Predictions as Predictions
     from graphst_jax.city.augmenter import Augmentation as Augmentation
     from graphst_jax.city.config import Config as Config
@@ -74,6 +75,7 @@ _HOMES = {
     "inspect": "city.results.inspection",
     "load_embeddings": "city.results.embedding_files",
     "load_model": "city.results.model_files",
+    "predict": "analysis.predict",
     "pretrain": "city.pretrain",
     "read_benchmark": "city.readers.benchmark",
     "read_cities": "city.readers.folders",

@@ -14,7 +14,7 @@ from absl import flags
 from matplotlib.figure import Figure
 
 import graphst_jax as gst
-from graphst_jax.city.learners import learner_names
+from graphst_jax.city.learners import learner_named, learner_names
 from graphst_jax.cli import command
 from graphst_jax.evaluation import controls
 from graphst_jax.evaluation.config import ForecastConfig
@@ -23,7 +23,7 @@ from graphst_jax.evaluation.forecasting.graphs import learned_graph, touching
 from graphst_jax.evaluation.forecasting.stgcn import distance_graph
 from graphst_jax.evaluation.forecasting.traffic import Traffic
 from graphst_jax.evaluation.probes import regression
-from graphst_jax.evaluation.protocol import Protocol
+from graphst_jax.evaluation.protocol import CrossValidation
 from helpers.cells import Arrays, Cell, compute
 from helpers.figures import publish
 from helpers.paper_data import Site, public_sites, toy_sites
@@ -117,7 +117,7 @@ class Study:
     def _embedding(self, site: Site, contender: Contender, seed: int) -> Cell:
         config = contender.config
         city = site.city(24 if config and config.method in _HOURLY else 6)
-        if config and self.values.toy:
+        if config and self.values.toy and learner_named(config.method).steps:
             contender = contender._replace(config=config.replace(steps=2))
         bare = dataclasses.replace(city, notes=(), polygons=None, boundaries=None)
         return Cell(_embed, (bare, contender._replace(repeated=False), seed))
@@ -176,7 +176,7 @@ class Study:
             known = np.isfinite(entry.site.prices)
             rows, prices = entry.vectors[known], entry.site.prices[known]
             probe = "lasso-cv" if rows.any() else "mean"
-            deals = (Protocol(_PRICE_FOLDS, seed=deal) for deal in range(_PRICE_DEALS))
+            deals = (CrossValidation(_PRICE_FOLDS, seed=deal) for deal in range(_PRICE_DEALS))
             errors = [regression(rows, prices, p.deal("price", known, None), probe) for p in deals]
             scores += [
                 (entry.name, f"{entry.site.name} price {m}", np.mean([each[m] for each in errors]))
@@ -232,7 +232,8 @@ def _cell(values: Sequence[float]) -> str:
     if not values:
         return ""
     digits = int(np.clip(3 - np.floor(np.log10(abs(np.mean(values)) + 1e-9)), 0, 3))
-    return f"{np.mean(values):.{digits}f}" + f" ± {np.std(values):.{digits}f}" * (len(values) > 1)
+    mean = f"{np.mean(values):.{digits}f}"
+    return f"{mean} ± {np.std(values):.{digits}f}" if len(values) > 1 else mean
 
 
 def study(usage: str, main: Callable[[Study], None]) -> command.Command:

@@ -4,9 +4,10 @@ from pathlib import Path
 
 import numpy as np
 
+from graphst_jax.city.readers.benchmark import FILES
 from graphst_jax.errors import InputError
 from graphst_jax.evaluation.probes import regression
-from graphst_jax.evaluation.protocol import Protocol
+from graphst_jax.evaluation.protocol import CrossValidation
 from graphst_jax.tables.files.arrays import open_array
 
 TASKS = {
@@ -14,13 +15,17 @@ TASKS = {
     "check-ins": "check_counts.npy",
     "service calls": "serviceCall_counts.npy",
 }
-MANHATTAN = Protocol(10, "ordered")
-CHICAGO = Protocol(25, "random", 2024, positive_only=("check-ins",))
+MANHATTAN = CrossValidation(10, "ordered")
+CHICAGO = CrossValidation(25, "random", 2024, positive_only=("check-ins",))
 
 _CHICAGO_AREAS = 77
 
 
-def protocol_for(regions: int) -> Protocol:
+def is_benchmark(folder: Path) -> bool:
+    return any((folder.expanduser() / name).exists() for name in FILES.values())
+
+
+def protocol_for(regions: int) -> CrossValidation:
     """The published code has a protocol per city. Any other city gets Manhattan's."""
     return CHICAGO if regions == _CHICAGO_AREAS else MANHATTAN
 

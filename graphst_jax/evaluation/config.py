@@ -3,7 +3,10 @@
 import dataclasses
 from typing import Literal
 
+from graphst_jax.errors import InputError
 from graphst_jax.settings import Settings, setting
+
+_PROBES = ("ridge", "ridge-cv", "lasso-cv")
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -12,11 +15,28 @@ class EvaluationConfig(Settings):
 
     folds: int | None = setting(None, "Folds of the cross-validation. Default: 10.", low=2)
     split: Literal["auto", "random", "ordered", "spatial"] = setting(
-        "auto", "How regions are dealt into folds; `spatial` holds out whole areas."
+        "auto",
+        "How regions are dealt into folds. `spatial` holds out whole areas, and `auto` shows that "
+        "beside random folds.",
+    )
+    probes: str | None = setting(
+        None,
+        f"Some of {', '.join(_PROBES)}, between commas. Default: all; one ridge to compare.",
     )
     seed: int = setting(0, "Seed of the folds and of k-means.", low=0, high=2**32 - 1)
     label_id: str | None = setting(None, "The labels' id column.")
     classes: str | None = setting(None, "Label columns, between commas, whose numbers are classes.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.probes is not None and not {*self.probe_names} <= {*_PROBES}:
+            raise InputError(f"--probes must be some of {', '.join(_PROBES)}, not {self.probes!r}.")
+
+    @property
+    def probe_names(self) -> tuple[str, ...]:
+        if self.probes is None:
+            return ()
+        return tuple(dict.fromkeys(name.strip() for name in self.probes.split(",")))
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

@@ -13,13 +13,6 @@ from graphst_jax.city.readout import MEAN_SQUARE_LENGTH
 _WIDTH, _SKETCH, _LANDMARKS = 96, 256, 1024
 
 
-def controls(city: City) -> dict[str, np.ndarray]:
-    """Nothing if the city has only geography."""
-    if not city.has_data:
-        return {}
-    return {"PCA": principal_components(city), "totals": totals(city)}
-
-
 def random_vectors(regions: int, seed: int) -> np.ndarray:
     """They tell the regions apart, and nothing else."""
     draws = np.random.default_rng(seed).normal(size=(regions, _WIDTH))
@@ -66,7 +59,7 @@ def joined_counts(city: City) -> np.ndarray:
         roots = sources.origin_destination(city).sqrt()
         blocks += [roots, roots.T.tocsr()]
     parts: sources.Parts = [(block, 1.0) for block in blocks]
-    return sources.Source.fit(parts, np.ones(city.regions, bool), _SKETCH)(parts)
+    return sources.Reduction.fit(parts, np.ones(city.regions, bool), _SKETCH)(parts)
 
 
 def _tables(city: City) -> list[np.ndarray]:

@@ -12,7 +12,7 @@ from graphst_jax.evaluation.probes import Folds
 LEAST_REGIONS = 5
 
 
-class Protocol(NamedTuple):
+class CrossValidation(NamedTuple):
     """`positive_only` names the tasks that leave out the regions whose count is zero."""
 
     folds: int = 10
@@ -37,7 +37,8 @@ class Protocol(NamedTuple):
             return list(KFold(self.folds, shuffle=shuffle, random_state=seed).split(rows))
         if coordinates is None:
             raise InputError("--split=spatial needs to know where regions are; give --regions.")
-        areas = KMeans(self.folds, n_init=4, random_state=self.seed).fit_predict(coordinates[rows])
+        count = min(self.folds, len(np.unique(coordinates[rows], axis=0)))
+        areas = KMeans(count, n_init=4, random_state=self.seed).fit_predict(coordinates[rows])
         if len(rows) - np.bincount(areas).max() < 2:
             raise InputError(f"{task!r} has labels in one area only; use --split=random.")
         return list(LeaveOneGroupOut().split(rows, groups=areas))

@@ -1,69 +1,78 @@
-"""Every probe on every task, for an embedding and its controls."""
+"""Every probe on every task, on folds that all the embeddings share."""
 
-import dataclasses
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from graphst_jax.evaluation.probes import clustering, regression
-from graphst_jax.evaluation.protocol import Protocol
+from graphst_jax.errors import InputError
+from graphst_jax.evaluation.labels import Tasks
+from graphst_jax.evaluation.probes import Folds, clustering, regression
+from graphst_jax.evaluation.protocol import CrossValidation
+from graphst_jax.evaluation.result import Row
 
-Row = dict[str, str | int | float]
-
-COLUMNS = ("task", "regions", "features", "probe", "mae", "rmse", "mape", "r2", "nmi", "ari")
-_HEADINGS = {"mae": "MAE", "rmse": "RMSE", "mape": "MAPE", "r2": "R2", "nmi": "NMI", "ari": "ARI"}
-
-
-@dataclasses.dataclass(frozen=True)
-class Evaluation:
-    """A row per task, features and probe, which `pandas.DataFrame` takes as they are."""
-
-    rows: list[Row]
-    notes: tuple[str, ...]
-
-    def score(
-        self, task: str, metric: str = "r2", features: str = "embeddings", probe: str | None = None
-    ) -> float:
-        """By default, of the task's first probe."""
-        for row in self.rows:
-            if (row["task"], row["features"]) == (task, features) and probe in (None, row["probe"]):
-                return float(row[metric])
-        raise KeyError((task, features, probe))
-
-    def __str__(self) -> str:
-        lines = []
-        for task in dict.fromkeys(row["task"] for row in self.rows):
-            rows = [row for row in self.rows if row["task"] == task]
-            shown = [metric for metric in _HEADINGS if metric in rows[0]]
-            title = f"{task} ({rows[0]['regions']:,} regions)"
-            lines.append(f"{title:<38}" + "".join(f"{_HEADINGS[m]:>11}" for m in shown))
-            for row in rows:
-                cells = "".join(
-                    f"{row[m]:>11{'.5g' if m in ('mae', 'rmse') else '.3f'}}" for m in shown
-                )
-                lines.append(f"  {row['features']:<14}{row['probe']:<22}{cells}")
-        return "\n".join(lines)
+NO_FEATURES = "none"
 
 
-def score_tasks(
-    features: Mapping[str, np.ndarray],
-    tasks: Mapping[str, np.ndarray],
-    protocol: Protocol,
-    coordinates: np.ndarray | None,
-) -> Iterator[Row]:
-    """A task has numbers, NaN where unknown, or class names, empty where unknown."""
-    for task, labels in tasks.items():
-        are_classes = labels.dtype.kind == "U"
-        kept = labels != "" if are_classes else protocol.labelled(task, labels)
-        head: Row = {"task": task, "regions": int(kept.sum())}
-        if are_classes:
-            for name, rows in features.items():
-                figures = clustering(rows[kept], labels[kept], protocol.seed)
-                yield {**head, "features": name, "probe": "k-means", **figures}
-            continue
-        folds = protocol.deal(task, kept, coordinates)
-        pairs = [(name, probe) for probe in ("ridge", "ridge-cv", "lasso-cv") for name in features]
-        for name, probe in [*pairs, ("none", "mean")]:
-            rows = features.get(name, np.zeros((len(kept), 1)))[kept]
-            figures = regression(rows, labels[kept], folds, probe)
-            yield {**head, "features": name, "probe": probe, **figures}
+class DealtTask(NamedTuple):
+    """`rows` are the embeddings' rows that have `labels`. Classes have no `folds`."""
+
+    name: str
+    rows: np.ndarray
+    labels: np.ndarray
+    folds: Folds = ()
+    spatial_folds: Folds = ()
+
+
+class Scorer(NamedTuple):
+    tasks: list[DealtTask]
+    seed: int
+
+    @classmethod
+    def of(
+        cls,
+        tasks: Tasks,
+        order: np.ndarray,
+        coordinates: np.ndarray | None,
+        validation: CrossValidation,
+        spatial: CrossValidation | None,
+        notes: list[str],
+    ) -> Self:
+        """`order` has the row of the embeddings and of `coordinates` for each label of a task."""
+        places, dealt = None if coordinates is None else coordinates[order], []
+        for name, labels in tasks.items():
+            if labels.dtype.kind == "U":
+                dealt.append(DealtTask(name, order[labels != ""], labels[labels != ""]))
+                continue
+            kept = validation.labelled(name, labels)
+            task = DealtTask(name, order[kept], labels[kept], validation.deal(name, kept, places))
+            if spatial:
+                try:
+                    task = task._replace(spatial_folds=spatial.deal(name, kept, places))
+                except InputError:
+                    notes.append(f"{name!r} has labels in too few places for spatial scores.")
+            dealt.append(task)
+        return cls(dealt, validation.seed)
+
+    def rows(self, features: Mapping[str, np.ndarray], probes: Sequence[str]) -> list[Row]:
+        """Each set of (regions, width) `features` under each probe, and last the labels' mean."""
+        rows = []
+        for task in self.tasks:
+            for probe in self.probes_for(task, probes):
+                rows += [self.row(task, name, vectors, probe) for name, vectors in features.items()]
+            if task.folds:
+                rows.append(self.row(task, NO_FEATURES, np.zeros((task.rows.max() + 1, 1)), "mean"))
+        return rows
+
+    def probes_for(self, task: DealtTask, probes: Sequence[str]) -> Sequence[str]:
+        return probes if task.folds else ["k-means"]
+
+    def row(self, task: DealtTask, name: str, vectors: np.ndarray, probe: str) -> Row:
+        row: Row = {"task": task.name, "regions": len(task.rows), "features": name, "probe": probe}
+        if not task.folds:
+            return row | clustering(vectors[task.rows], task.labels, self.seed)
+        row |= regression(vectors[task.rows], task.labels, task.folds, probe)
+        if task.spatial_folds:
+            spatial = regression(vectors[task.rows], task.labels, task.spatial_folds, probe)
+            row |= {f"spatial_{metric}": spatial[metric] for metric in ("mae", "rmse", "r2")}
+        return row

@@ -222,7 +222,7 @@ def test_a_methods_run_folder_resumes_and_is_no_other_methods(tmp_path):
     [
         ({}, {"method": "word2vec"}, "Unknown --method 'word2vec'; choose from graphst, cgal"),
         ({"flows": None}, {"method": "mgfn"}, "needs --trips"),
-        ({}, {"method": "gae", "losses": {"contrast": None}}, "do not apply to --method=gae"),
+        ({}, {"method": "gae", "losses": {"contrast": None}}, "--method=gae does not read it"),
     ],
 )
 def test_mistakes_are_named(changes, options, message):

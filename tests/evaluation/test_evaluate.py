@@ -4,15 +4,19 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from refusals import refused
-from sklearn.decomposition import PCA
+from scipy.spatial import distance
+from sklearn.decomposition import PCA, KernelPCA
+from sklearn.linear_model import Ridge
+from sklearn.model_selection import cross_val_predict
 from sklearn.preprocessing import scale
 
 import graphst_jax as gst
 from graphst_jax.city.readers.region_tables import read_columns
 from graphst_jax.city.results.embedding_files import read_embeddings
 from graphst_jax.cli import command, evaluate
-from graphst_jax.evaluation.controls import principal_components
-from graphst_jax.evaluation.protocol import Protocol
+from graphst_jax.evaluation.controls import position, principal_components
+from graphst_jax.evaluation.probes import held_out
+from graphst_jax.evaluation.protocol import CrossValidation
 from graphst_jax.tables.files.opening import Tables
 
 IDS = tuple(str(number) for number in range(1, 31))
@@ -67,7 +71,7 @@ def test_the_control_is_pca_of_five_equal_blocks():
 
 def test_spatial_folds_hold_out_whole_areas():
     towns = np.repeat([[0, 0], [100, 0], [0, 100]], 10, axis=0) + VECTORS[:, :2]
-    folds = Protocol(3, "spatial").deal("rent", np.ones(30, bool), towns)
+    folds = CrossValidation(3, "spatial").deal("rent", np.ones(30, bool), towns)
     assert sorted(test.tolist() for _, test in folds) == np.arange(30).reshape(3, 10).tolist()
     with refused("give --regions"):
         gst.evaluate(FOUND, RENT, split="spatial")
@@ -158,3 +162,65 @@ def test_points_are_counted_into_the_regions(tmp_path):
     )
     np.testing.assert_array_equal(counts.pop("points"), planted.pois.sum(axis=1)[::-1])
     np.testing.assert_array_equal(next(iter(counts.values())).sum(), planted.pois.sum(axis=0).max())
+
+
+def test_the_tuned_ridge_takes_the_penalty_that_leaves_one_out_best_in_any_unit():
+    rng = np.random.default_rng(2)
+    x, y = rng.normal(size=(30, 20)), rng.normal(size=30)
+    y += x[:, 0]
+    train, test = np.arange(24), np.arange(24, 30)
+    mean_square = np.mean(np.linalg.svd(x[train] - x[train].mean(axis=0))[1] ** 2)
+    ridges = [Ridge(alpha) for alpha in np.logspace(-3, 2, 11) * mean_square]
+    errors = [
+        np.mean((cross_val_predict(ridge, x[train], y[train], cv=24) - y[train]) ** 2)
+        for ridge in ridges
+    ]
+    expected = ridges[np.argmin(errors)].fit(x[train], y[train]).predict(x[test])
+    for unit in (1, 1e5):
+        np.testing.assert_allclose(held_out(unit * x, y, [(train, test)], "ridge-cv")[1], expected)
+
+
+def test_position_is_kernel_pca_of_the_centres():
+    points = np.random.default_rng(0).random((130, 2))
+    apart = distance.pdist(points)
+    kernel = np.exp(-distance.squareform(apart) / np.median(apart))
+    expected = KernelPCA(96, kernel="precomputed").fit_transform(kernel)
+    expected *= np.sqrt(5 / expected.var(axis=0).sum())
+    found = position(1e4 * points + 5e6)
+    np.testing.assert_allclose(found @ found.T, expected @ expected.T, atol=1e-5)
+    assert not position(np.ones((5, 2))).any()
+
+
+def test_spatial_scores_stand_beside_random_ones_and_expose_position():
+    rng = np.random.default_rng(0)
+    towns = np.repeat(rng.random((10, 2)) * 1e3, 6, axis=0) + rng.random((60, 2))
+    level = np.repeat(rng.normal(size=10), 6)
+    city, vectors = gst.City.from_arrays(coordinates=towns), level[:, None]
+    both = gst.evaluate(vectors, level, city=city, probes="ridge-cv")
+    assert both.score("label", "r2", "position") > 0.9
+    assert both.score("label", "spatial_r2", "position") < 0.3
+    assert both.score("label", "spatial_r2") > 0.99 and "spatial R2" in str(both)
+    alone = gst.evaluate(vectors, level, city=city, probes="ridge-cv", split="spatial")
+    assert alone.to_frame().r2.tolist() == both.to_frame().spatial_r2.tolist()
+    assert "spatial_r2" not in alone.to_frame() and len(repr(both)) < 80
+
+
+def test_labels_in_one_place_lose_only_their_spatial_scores():
+    city = gst.City.from_arrays(coordinates=np.repeat([[0, 0], [9, 9]], [29, 1], axis=0))
+    result = gst.evaluate(VECTORS, RENT, city=city, probes="ridge")
+    assert "spatial_r2" not in result.to_frame() and "too few places" in " ".join(result.notes)
+
+
+def test_a_city_folder_brings_its_labels_and_polygons_are_matched_by_id(tmp_path, graphst):
+    files = gst.write_city(planted := gst.synthetic_city(16), "town")
+    east = pd.DataFrame({"id": planted.ids, "east": planted.coordinates[:, 0]})
+    east.to_csv("town/labels.csv", index=False)
+    east[::-1].to_csv("e.csv", index=False)
+    common = ["evaluate", "--embeddings=e.csv", "--probes=ridge-cv", "--folds=4"]
+    graphst(*common, "--city=town", "--save=a.csv")
+    graphst(*common, "--labels=town/labels.csv", f"--regions={files['regions']}", "--save=b.csv")
+    whole, placed = (pd.read_csv(name, index_col="features").r2 for name in ("a.csv", "b.csv"))
+    assert "PCA" in whole and "PCA" not in placed
+    assert whole["position"] == pytest.approx(placed["position"]) and placed["position"] > 0.7
+    with pytest.raises(SystemExit, match="--probes must be some of"):
+        graphst("evaluate", "--embeddings=e.csv", "--city=town", "--probes=forest")

@@ -1,9 +1,7 @@
-"""The crime and traffic tasks, their backbones, and the studies built on them."""
+"""The crime and traffic tasks, and their backbones."""
 
-import importlib
 import sys
 
-import cells
 import jax
 import numpy as np
 import pandas as pd
@@ -14,20 +12,19 @@ from squares import SQUARES
 
 import graphst_jax as gst
 from graphst_jax.city.readers.incidents import daily_counts
-from graphst_jax.cli import command
 from graphst_jax.cli.main import main
 from graphst_jax.evaluation.config import ForecastConfig
 from graphst_jax.evaluation.forecasting import stgcn, stshn
 from graphst_jax.evaluation.forecasting.crime import Crime
 from graphst_jax.evaluation.forecasting.fitting import Backbone
-from graphst_jax.evaluation.forecasting.tasks import traffic_of
+from graphst_jax.evaluation.forecasting.score_rows import traffic_of
 from graphst_jax.evaluation.forecasting.traffic import Traffic
 
 RNG = np.random.default_rng(0)
 VECTORS = pd.DataFrame({"id": [9, 8, 7], "a": [0.5, -1.5, 1.5], "b": [0.1, 0.2, 0.4]})
 
 
-def traffic_of(values):
+def fortnightly(values):
     steps = np.arange(len(values))
     return Traffic(values, steps == 0, steps % 14)
 
@@ -73,7 +70,7 @@ def test_crime_is_scored_under_the_mask_and_without_it():
 
 
 def test_windows_stay_in_their_period_and_never_cross_a_jump():
-    traffic = traffic_of(np.arange(200.0)[:, None] % 14 * [1, 2])
+    traffic = fortnightly(np.arange(200.0)[:, None] % 14 * [1, 2])
     traffic.starts[50] = True
     training, validation, test = traffic.periods
     assert set(range(12, 138)) - set(training) == set(range(48, 62))
@@ -92,7 +89,7 @@ def test_the_test_period_does_not_reach_training(monkeypatch):
     vectors = RNG.normal(size=(3, 2))
     for factor, tuning in ((1, "fine"), (9, "fine"), (1, "frozen")):
         changed = values * np.where(np.arange(200) >= 160, factor, 1)[:, None]
-        traffic_of(changed).forecast(vectors, np.eye(3), ForecastConfig(epochs=2, tuning=tuning))
+        fortnightly(changed).forecast(vectors, np.eye(3), ForecastConfig(epochs=2, tuning=tuning))
     jax.tree.map(np.testing.assert_array_equal, *fitted[:2])
     assert fitted[0]["tuned"].any() and not fitted[2]["tuned"].any()
 
@@ -100,8 +97,8 @@ def test_the_test_period_does_not_reach_training(monkeypatch):
 @pytest.mark.parametrize(
     ("task", "message"),
     [
-        (traffic_of(np.ones((14, 2))), "too short.*12 slots of history"),
-        (traffic_of(np.outer(np.arange(200) < 160, [1.0, 2])), "no traffic at all"),
+        (fortnightly(np.ones((14, 2))), "too short.*12 slots of history"),
+        (fortnightly(np.outer(np.arange(200) < 160, [1.0, 2])), "no traffic at all"),
         (Crime(np.ones((29, 2, 1)), ("a",)), "too short.*30 days of history"),
         (Crime((np.arange(80) < 70).reshape(80, 1, 1), ("a",)), "test period has no incident"),
     ],
@@ -158,45 +155,6 @@ def test_the_three_tasks_on_a_users_files(tmp_path, monkeypatch):
     assert found[:, "ST-SHN"].nunique() == 4  # each set of vectors reaches the backbone
     found = scores("prices", "--points=points.csv")["median price"]
     assert found["embeddings", "lasso-cv"] < found["none", "mean"] / 3
-
-
-def scaled(values, factor):
-    print("computed")
-    return {"result": values * factor}
-
-
-def test_a_cell_is_kept_until_an_input_or_setting_changes(tmp_path, capsys):
-    cases = [(np.ones(2), 2), (np.ones(2), 2), (np.ones(2), 3), (np.r_[1.0, 2], 2)]
-    for values, factor in cases:
-        (found,) = cells.compute([cells.Cell(scaled, (values, factor))], tmp_path)
-        np.testing.assert_array_equal(found["result"], values * factor)
-    assert capsys.readouterr().out.count("computed") == 3
-
-
-@pytest.mark.parametrize(
-    ("name", "rows", "written"),
-    [
-        (
-            "comparison",
-            "default,none,poi",
-            ["comparison", "crime_by_category", "traffic_by_horizon"],
-        ),
-        ("density", "default,none,poi", ["density"]),
-        ("cost", "default,poi", ["cost"]),
-        ("case", "default,PCA", ["case"]),
-        ("ablations", "default,default without VGAE", ["ablations"]),
-        ("sensitivity", "default,default temperature=0.2", ["sensitivity"]),
-        ("checks", "mvure", ["published", "grids"]),
-    ],
-)
-def test_every_study_runs_at_toy_size(tmp_path_factory, name, rows, written):
-    out = tmp_path_factory.getbasetemp() / "studies"
-    study = importlib.import_module(f"paper_{name}").COMMAND
-    command.run(study, ["--toy", "--seeds=1", "--epochs=1", f"--only={rows}", f"--out={out}"])
-    for file in written:
-        table = (out / f"{file}.md").read_text()
-        assert "nan" not in table and (out / f"{file}.png").stat().st_size > 5000
-        assert file == "grids" or all(f"| {row} |" in table for row in rows.split(","))
 
 
 def test_a_missing_day_does_not_shift_the_weekly_profile():

@@ -5,19 +5,20 @@ import shapely
 
 from graphst_jax.city.data.city import City
 from graphst_jax.evaluation.forecasting.traffic import Traffic
+from graphst_jax.evaluation.surroundings import Surroundings
 from graphst_jax.recovery.series import Series
 
 _SLIVER_METRES = 20
 
 
-def touching(city: City) -> np.ndarray:
+def touching(regions: City | Surroundings) -> np.ndarray:
     """(regions, regions) contiguity; with no polygons, the 8 nearest; with no geography, none."""
-    linked = np.zeros((city.regions, city.regions), bool)
-    if city.polygons is not None:
-        tree = shapely.STRtree(city.polygons)
-        linked[*tree.query(city.polygons, "dwithin", _SLIVER_METRES)] = True
-    elif city.coordinates is not None:
-        gaps = np.linalg.norm(city.coordinates[:, None] - city.coordinates, axis=2)
+    linked = np.zeros((len(regions.ids),) * 2, bool)
+    if regions.polygons is not None:
+        tree = shapely.STRtree(regions.polygons)
+        linked[*tree.query(regions.polygons, "dwithin", _SLIVER_METRES)] = True
+    elif regions.coordinates is not None:
+        gaps = np.linalg.norm(regions.coordinates[:, None] - regions.coordinates, axis=2)
         np.put_along_axis(linked, np.argsort(gaps, axis=1)[:, :9], True, axis=1)
     return linked | linked.T
 

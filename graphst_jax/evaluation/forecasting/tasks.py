@@ -1,78 +1,149 @@
-"""The forecasting tasks on a user's own files, with the embeddings beside their controls."""
+"""`evaluate_crime` and `evaluate_traffic`: any embeddings inside a forecasting backbone."""
 
-from collections.abc import Iterator, Mapping
+import dataclasses
 from typing import Any
 
 import numpy as np
 
 from graphst_jax.city.data.city import City
+from graphst_jax.city.features.scaling import centre_and_scale
+from graphst_jax.city.readers.incidents import daily_counts
+from graphst_jax.city.readout import MEAN_SQUARE_LENGTH
 from graphst_jax.errors import InputError
 from graphst_jax.evaluation.config import ForecastConfig
 from graphst_jax.evaluation.forecasting.crime import Crime
-from graphst_jax.evaluation.forecasting.graphs import learned_graph, touching
-from graphst_jax.evaluation.forecasting.stgcn import distance_graph
-from graphst_jax.evaluation.forecasting.traffic import Errors, Traffic
-from graphst_jax.evaluation.scoring import Row
-from graphst_jax.names import listed, rows_of
+from graphst_jax.evaluation.forecasting.fitting import check_regions
+from graphst_jax.evaluation.forecasting.graphs import touching
+from graphst_jax.evaluation.forecasting.score_rows import crime_rows, traffic_of, traffic_rows
+from graphst_jax.evaluation.result import Evaluation
+from graphst_jax.evaluation.runs import UNNAMED, ScoredRun, read_variants
+from graphst_jax.evaluation.scoring import NO_FEATURES
+from graphst_jax.evaluation.surroundings import Surroundings, surroundings_of
+from graphst_jax.recovery.readers.series_files import read_series
 from graphst_jax.recovery.series import Series
-from graphst_jax.tables.time_forms import DAY
+from graphst_jax.tables.files.paths import Source
+from graphst_jax.tables.options import TableOptions
+from graphst_jax.training.devices import in_float32
 
-Features = Mapping[str, np.ndarray]
-"""By name, (regions, width) vectors; "none" has zeros."""
+_CONTROLS = ("PCA", "random")  # the graph already tells a backbone where the regions lie
+_UNSEEN = "Embeddings that were trained on that period would make the scores too good."
 
 
-def crime_rows(
-    crime: Crime, features: Features, city: City | None, rows: np.ndarray, config: ForecastConfig
-) -> Iterator[Row]:
-    """`rows` has the city's row for each region."""
-    graph = touching(city)[np.ix_(rows, rows)] if city else np.zeros((len(rows),) * 2, bool)
-    found = {
-        (n, "ST-SHN"): crime.forecast(vectors, graph, config) for n, vectors in features.items()
+@in_float32
+def evaluate_crime(
+    embeddings: Any,
+    points: Source,
+    *,
+    regions: Source = None,
+    city: City | None = None,
+    **options: Any,
+) -> Evaluation:
+    """Forecasts the daily counts of incidents with ST-SHN, given the embeddings and each control.
+
+    Args:
+        embeddings: One run, in any form that `evaluate` takes.
+        points: A table or data frame of incidents, each with a place and a date.
+        regions: The polygons to count them into. H3 cells need none.
+        city: The inputs, for the controls and the neighbours; by default the run's own.
+        **options: Fields of `ForecastConfig`, such as `epochs`, and of `PointOptions`.
+
+    Returns:
+        The errors on the last eighth of the days, in all and by category.
+
+    Raises:
+        InputError: If there are over 2,000 regions, or too few days or incidents to score.
+
+    Example:
+        >>> import graphst_jax as gj
+        >>> import numpy as np, pandas as pd
+        >>> rng = np.random.default_rng(0)
+        >>> found = gj.Embeddings(("a", "b", "c"), rng.normal(size=(3, 2)))
+        >>> days = rng.choice(pd.date_range("2024-01-01", periods=60), 120)
+        >>> points = pd.DataFrame({"region": rng.choice(found.ids, 120), "date": days})
+        >>> gj.evaluate_crime(found, points, epochs=1).score("crime", "mae") < 2
+        True
+    """
+    config, run = _take_config(options), _only_run(embeddings, options)
+    check_regions(len(run.found.embeddings))
+    around, features = _compared(run, city, config)
+    counts, categories, said = daily_counts(points, around.ids, regions=regions, **options)
+    crime = Crime(counts, categories)
+    notes = (
+        *around.notes,
+        *said,
+        f"The test is on the last {len(crime.periods[2]):,} days. {_UNSEEN}",
+        f"Masked errors count the days with an incident, in the {crime.eligible.sum():,} pairs of "
+        "region and category that have one on 20 to 80% of the training days.",
+    )
+    return Evaluation(list(crime_rows(crime, features, touching(around), config)), notes)
+
+
+@in_float32
+def evaluate_traffic(
+    embeddings: Any, series: Source | Series, *, city: City | None = None, **options: Any
+) -> Evaluation:
+    """Forecasts a series with ST-GCN, given the embeddings and each control.
+
+    Args:
+        embeddings: One run, in any form that `evaluate` takes.
+        series: A `Series`, or a table or data frame with a row per slot and a column per region.
+        city: The inputs, for the controls and the distances; by default the run's own.
+        **options: Fields of `ForecastConfig`, such as `epochs`, and of `SeriesOptions`.
+
+    Returns:
+        The errors 1, 2 and 3 slots ahead, on the last fifth of the series.
+
+    Raises:
+        InputError: If there are over 2,000 regions, the columns are not the regions' ids, or the
+            series is too short.
+
+    Example:
+        >>> import graphst_jax as gj
+        >>> import numpy as np, pandas as pd
+        >>> rng = np.random.default_rng(0)
+        >>> found = gj.Embeddings(("a", "b", "c"), rng.normal(size=(3, 2)))
+        >>> hours = pd.date_range("2024-01-01", periods=200, freq="h", name="time")
+        >>> series = pd.DataFrame(rng.poisson(9, (200, 3)), hours, list(found.ids))
+        >>> gj.evaluate_traffic(found, series, epochs=1).score("traffic, 1 ahead", "mae") < 5
+        True
+    """
+    config, run = _take_config(options), _only_run(embeddings, options)
+    read = series if isinstance(series, Series) else read_series(series, **options)
+    check_regions(min(read.nodes, len(run.found.embeddings)))
+    around, features = _compared(run, city, config)
+    traffic, kept = traffic_of(read, around.ids, around.notes)
+    notes = (
+        *around.notes,
+        f"The test is on the last {len(traffic.periods[2]):,} windows. {_UNSEEN}",
+    )
+    metres = None if around.coordinates is None else around.coordinates[kept]
+    features = {name: vectors[kept] for name, vectors in features.items()}
+    return Evaluation(list(traffic_rows(traffic, features, metres, config)), notes)
+
+
+def _take_config(options: dict[str, Any]) -> ForecastConfig:
+    """Takes the backbone's settings out of `options`."""
+    names = {field.name for field in dataclasses.fields(ForecastConfig)} & options.keys()
+    return ForecastConfig(**{name: options.pop(name) for name in names})
+
+
+def _only_run(embeddings: Any, options: dict[str, Any]) -> ScoredRun:
+    variants = read_variants(embeddings, TableOptions.among(options))
+    if variants.are_several:
+        raise InputError("A forecast takes one run as --embeddings. Score each run by itself.")
+    return variants.first
+
+
+def _compared(
+    run: ScoredRun, city: City | None, config: ForecastConfig
+) -> tuple[Surroundings, dict[str, np.ndarray]]:
+    """With the vectors that each get a backbone, all at one scale."""
+    around = surroundings_of(run, city, None, config.seed)
+    if around.coordinates is None:
+        around.notes.append("There is no geography, so the backbone's graph has no links.")
+    chosen = {name: around.controls[name] for name in _CONTROLS if name in around.controls}
+    features = {
+        name: centre_and_scale(vectors, MEAN_SQUARE_LENGTH).astype(np.float32)
+        for name, vectors in ({UNNAMED: run.found.embeddings} | chosen).items()
     }
-    found |= {("none", name): predicted for name, predicted in crime.naive().items()}
-    for (name, probe), predicted in found.items():
-        for part, errors in crime.scores(predicted).items():
-            task = "crime" if part == "all" else f"crime: {part}"
-            yield {"task": task, "regions": len(rows), "features": name, "probe": probe, **errors}
-
-
-def traffic_rows(
-    traffic: Traffic, features: Features, metres: np.ndarray | None, config: ForecastConfig
-) -> Iterator[Row]:
-    regions = traffic.values.shape[1]
-    graph = np.zeros((regions, regions)) if metres is None else distance_graph(metres)
-    found: dict[tuple[str, str], Errors] = {
-        (name, "ST-GCN"): traffic.forecast(vectors, graph, config)
-        for name, vectors in features.items()
-    }
-    learned = traffic.forecast(features["none"], learned_graph(traffic), config)
-    found["none", "ST-GCN, learned graph"] = learned
-    found |= {("none", name): errors for name, errors in traffic.naive().items()}
-    for (name, probe), errors in found.items():
-        for horizon, (mae, rmse) in enumerate(np.transpose(errors).tolist(), 1):
-            head: Row = {"task": f"traffic, {horizon} ahead", "regions": regions}
-            yield head | {"features": name, "probe": probe, "mae": mae, "rmse": rmse}
-
-
-def traffic_of(series: Series, ids: tuple[str, ...], notes: list[str]) -> tuple[Traffic, Any]:
-    """The columns that are regions, and their rows among `ids`."""
-    rows = rows_of(series.ids, ids)
-    known, unknown = rows >= 0, [id for id, row in zip(series.ids, rows, strict=True) if row < 0]
-    if known.sum() < max(2, min(len(ids), len(rows)) / 2):
-        raise InputError(
-            f"--series needs a column per region, called by its id, but has {listed(unknown)}. "
-            f"The regions are {listed(ids)}."
-        )
-    if len(set(rows[known])) < known.sum():
-        raise InputError("--series has two columns for one region; keep one.")
-    notes += series.notes
-    notes += [f"Left out the columns {listed(unknown)}, which are no regions."] * bool(unknown)
-    per_day = series.phase.max() + 1
-    if per_day == 1:
-        notes.append("The series has no time of day, so its weekly profile takes a step for a day.")
-    if series.times is None:
-        days = np.cumsum(np.diff(series.phase, prepend=per_day) <= 0)
-    else:
-        days = (series.times // DAY).astype(int)
-    week = days % 7 * per_day + series.phase
-    return Traffic(series.values[:, known], series.starts, week), rows[known]
+    return around, features | {NO_FEATURES: np.zeros_like(features["random"])}
