@@ -1,86 +1,102 @@
-"""A city's report: one HTML file that works offline."""
+"""The page of a pretraining run: the kinds of place, and which places are alike."""
 
-import base64
-from collections.abc import Mapping, Sequence
+import dataclasses
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from sklearn.cluster import KMeans
 
+from graphst_jax.analysis.cluster import cluster
 from graphst_jax.city.data.city import City
 from graphst_jax.city.results.embeddings import Embeddings
+from graphst_jax.city.results.facts import RegionFacts
 from graphst_jax.city.results.rewiring import Rewiring
-from graphst_jax.report.maps import CLUSTER_COLOURS, LINK_COLOURS, SHADES, link_map, region_map
-from graphst_jax.report.page import render
+from graphst_jax.report import training
+from graphst_jax.report.answers import type_column
+from graphst_jax.report.regions import principal_components, regions_page
 
-_LISTED_REGIONS = 5
-_LISTED_CATEGORIES = 3
-_UNIT = 2**15 - 1
+_UNIT = 1000
+_MOST_NUMBERS = 2_600_000  # regions × width
 
 
 def city_report(
     city: City,
     found: Embeddings,
     rewired: Rewiring,
-    metrics: Sequence[Mapping[str, float]],
+    metrics: training.Metrics,
     settings: Mapping[str, Any],
 ) -> str:
-    """The page: a map to explore, the augmenter's links, the loss curves, and what went in."""
-    embeddings = found.embeddings
-    names = city.names or [""] * city.regions
-    labels = [f"{name} ({id})" if name else id for id, name in zip(city.ids, names, strict=True)]
-    count = min(len(CLUSTER_COLOURS), len(np.unique(embeddings, axis=0)))
-    means = KMeans(count, n_init=4, random_state=0).fit(embeddings)
-    typical = np.argsort(means.transform(embeddings).min(axis=1))
-    clusters = [typical[means.labels_[typical] == cluster] for cluster in range(count)]
-    directions = embeddings / np.linalg.norm(embeddings, axis=1, keepdims=True).clip(1e-30)
-    pois = np.zeros((city.regions, 0)) if city.pois is None else city.pois
-    points = _leading_plane(embeddings) if city.coordinates is None else city.coordinates
-    plots = {"map": region_map(city, points, labels, means.labels_)}
-    if any(rewired):
-        plots["links"] = link_map(city, points, labels, rewired)
-    return render(
+    """The page of one city, as one HTML file that works offline.
+
+    Args:
+        city: What the model was trained on.
+        found: Its regions' embeddings.
+        rewired: The links that the augmenter changed most; there may be none.
+        metrics: Each training step's `step`, `loss` and other terms; there may be no steps.
+        settings: The run's settings, which the page lists last.
+
+    Returns:
+        The page's text.
+    """
+    regions = Embeddings.of(city, found.embeddings, found.filled, [*city.notes, *found.notes])
+    return _page(regions, rewired, metrics, settings)
+
+
+def cities_report(
+    cities: Mapping[str, City],
+    found: Embeddings,
+    metrics: training.Metrics,
+    settings: Mapping[str, Any],
+) -> str:
+    """The page of one model of several cities. It also finds a region's like in the others.
+
+    Args:
+        cities: By name, in the order of the rows of `found`.
+        found: The embeddings of all their regions, one city after another.
+        metrics: As for `city_report`.
+        settings: Likewise.
+
+    Returns:
+        The page's text.
+    """
+    names = tuple(name for name, city in cities.items() for _ in city.ids)
+    own_ids = [id for city in cities.values() for id in city.ids]
+    origin = dict(zip(found.ids, zip(names, own_ids, strict=True), strict=True))
+    filled: dict[str, dict[str, list[str]]] = {name: {} for name in cities}
+    for source, ids in found.filled.items():
+        for name, own_id in map(origin.__getitem__, ids):
+            filled[name].setdefault(source, []).append(own_id)
+    facts = RegionFacts.joined(
+        [RegionFacts.of(city, filled[name]) for name, city in cities.items()],
+        [city.regions for city in cities.values()],
+    )
+    notes = [f"{name}: {note}" for name, city in cities.items() for note in city.notes]
+    regions = dataclasses.replace(found, cities=names, facts=facts, notes=(*notes, *found.notes))
+    return _page(regions, Rewiring([], []), metrics, settings)
+
+
+def _page(
+    regions: Embeddings, rewired: Rewiring, metrics: training.Metrics, settings: Mapping[str, Any]
+) -> str:
+    clusters = cluster(regions)
+    directions = regions.directions.astype(float)
+    width = min(directions.shape[1], _MOST_NUMBERS // len(directions))
+    if width < directions.shape[1]:
+        directions = principal_components(directions, width)
+    likeness = {"directions": (directions * _UNIT).round().astype(int), "unit": _UNIT}
+    pois, trips = (regions.facts.total(group) for group in ("pois", "departures"))
+    return regions_page(
         "city.html",
-        city=city,
-        labels=labels,
-        fillings=found.fillings,
-        clusters=[
-            {
-                "colour": colour,
-                "size": len(rows),
-                "typical": [labels[row] for row in rows[:_LISTED_REGIONS]],
-                "mix": _mix(pois[rows].sum(axis=0), city.categories),
-            }
-            for colour, rows in zip(CLUSTER_COLOURS, clusters, strict=False)
-        ],
-        explorer={
-            "ids": city.ids,
-            "labels": labels,
-            "mixes": [_mix(row, city.categories) for row in pois],
-            "directions": base64.b64encode((directions * _UNIT).round().astype("<i2")).decode(),
-            "unit": _UNIT,
-            "shades": SHADES,
-        },
+        regions,
+        [type_column(clusters)],
+        data={"likeness": likeness, "curves": training.curves(metrics)},
+        clusters=clusters,
+        pois=0 if pois is None else np.nansum(pois),
+        trips=0 if trips is None else np.nansum(trips),
+        width=width,
         rewired=rewired._asdict(),
-        link_colours=LINK_COLOURS,
-        plots=plots,
+        notes=[*dict.fromkeys(regions.notes), *regions.fillings],
         metrics=metrics,
+        verdict=training.verdict(metrics),
         settings=settings,
     )
-
-
-def _mix(counts: np.ndarray, categories: Sequence[str]) -> str:
-    """The commonest categories with their shares."""
-    if not counts.any():
-        return "no POIs" if len(counts) else ""
-    shares = [
-        f"{(categories[c] or 'blank') if categories else f'category {c}'} "
-        f"{counts[c] / counts.sum():.0%}"
-        for c in np.argsort(-counts, stable=True)[:_LISTED_CATEGORIES]
-        if counts[c]
-    ]
-    return f"{counts.sum():,.0f} POIs: {', '.join(shares)}"
-
-
-def _leading_plane(centred: np.ndarray) -> np.ndarray:
-    return centred @ np.linalg.svd(centred, full_matrices=False).Vh[:2].T

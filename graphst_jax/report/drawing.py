@@ -56,3 +56,15 @@ def layout(joined: np.ndarray) -> np.ndarray:
         goal = (pull @ points + push.sum(axis=1, keepdims=True) * points - push @ points) / total
         points += 0.8 * (goal - points)
     return points
+
+
+def shelved(points: np.ndarray) -> np.ndarray:
+    """(nodes, 2) points, with those that are NaN set in rows below the others."""
+    unplaced = np.isnan(points).any(axis=1)
+    placed = points[~unplaced] if not unplaced.all() else np.zeros((1, 2))
+    per_row = max(10, int(2 * np.sqrt(unplaced.sum())))
+    gap = (np.ptp(placed, axis=0).max() or 1) / per_row
+    row, column = np.divmod(np.arange(unplaced.sum()), per_row)
+    points = points.copy()
+    points[unplaced] = placed.min(axis=0) + gap * np.column_stack([column, -1 - row])
+    return points

@@ -1,45 +1,48 @@
-"""What both reports share: the template engine, the plots and their script, and loss curves."""
+"""One offline HTML file from a template, its scripts and its data."""
 
-from collections.abc import Mapping, Sequence
+import base64
+import gzip
+import json
+from pathlib import Path
 from typing import Any
 
 import jinja2
 import numpy as np
+from numpy.typing import ArrayLike
+from xstatic.pkg import leaflet
 
-_CURVE_POINTS = 2000
+from graphst_jax.report.wording import counted, number, plain
 
-
-def render(
-    template: str,
-    *,
-    metrics: Sequence[Mapping[str, float]],
-    plots: Mapping[str, Any] | None = None,
-    **values: Any,
-) -> str:
-    """The page, with every value escaped. The template places each Bokeh plot by its name."""
-    environment = jinja2.Environment(loader=jinja2.PackageLoader(__package__), autoescape=True)
-    environment.policies["json.dumps_kwargs"] = {}  # Bokeh defines a model where it first occurs
-    curves = _curves(metrics) if metrics else {}
-    plots = {**(plots or {}), **curves}
-    library, items = "", {}
-    if plots:
-        from bokeh import embed, resources  # slow to import, and not every page has a plot
-
-        library = resources.Resources("inline", components=["bokeh"], log_level="warn").render_js()
-        items = {name: embed.json_item(plot) for name, plot in plots.items()}
-    page = environment.get_template(template)
-    return page.render(library=library, plots=items, curves=list(curves), **values)
+_HERE = Path(__file__).parent
+_DIGITS = 5
 
 
-def _curves(metrics: Sequence[Mapping[str, float]]) -> dict[str, Any]:
-    from bokeh import plotting
+def render(template: str, data: dict[str, Any], **values: Any) -> str:
+    """The page, with `values` escaped in its text, and `data` packed for its scripts."""
+    folders = [_HERE / "templates", _HERE / "scripts", leaflet.BASE_DIR]
+    loader = jinja2.FileSystemLoader(folders)
+    environment = jinja2.Environment(
+        loader=loader, autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined
+    )
+    environment.filters.update(counted=counted, number=number, plain=plain)
+    environment.globals["source"] = lambda name: loader.get_source(environment, name)[0]
+    return environment.get_template(template).render(packed=_packed(data), **values)
 
-    shown = metrics[:: -(-len(metrics) // _CURVE_POINTS)]
-    columns = {name: np.array([line[name] for line in shown], np.float32) for name in shown[0]}
-    steps, panels = columns.pop("step"), {}
-    for index, (name, values) in enumerate(columns.items()):
-        panel = panels[f"curve-{index}"] = plotting.figure(
-            title=name, height=190, sizing_mode="stretch_width", tools="", toolbar_location=None
-        )
-        panel.line(steps, values)
-    return panels
+
+def rounded(values: ArrayLike) -> list[float | None]:
+    """Numbers for the scripts, with no more digits than a page shows, and None for a gap."""
+    return [_rounded(value) for value in np.asarray(values, float).tolist()]
+
+
+def _rounded(value: float) -> float | None:
+    if not np.isfinite(value):
+        return None
+    if value.is_integer() or abs(value) >= 10**_DIGITS:
+        return round(value)
+    return float(f"{value:.{_DIGITS}g}")
+
+
+def _packed(data: dict[str, Any]) -> str:
+    """JSON, gzipped and in base 64: a third of the size, and no user's text can end the script."""
+    text = json.dumps(data, separators=(",", ":"), allow_nan=False, default=lambda x: x.tolist())
+    return base64.b64encode(gzip.compress(text.encode(), compresslevel=4, mtime=0)).decode()

@@ -1,0 +1,33 @@
+"""Counts, numbers and file names as a reader wants them."""
+
+import re
+
+import numpy as np
+
+# A folder's name may hold spaces, but not the end of a file's name or of a clause.
+_FOLDER = r"(?:(?!\.\w+[\s,;]|[:,;]\s|\s[/\\])[^/\\])+[/\\]"
+_FOLDERS = re.compile(rf"""(?:^|(?<=[\s'"(=\[]))(?:[A-Za-z]:[/\\]|~?/|\\\\)(?!\s)(?:{_FOLDER})+""")
+_SOME = re.compile(r"(?P<words>(?P<one>(?<![\d,.])1 (?:\w+ )?)?\b[a-z]+)\(s\)")
+
+
+def counted(count: float, one: str, several: str = "") -> str:
+    """Such as "1 POI" and "1,200 POIs"."""
+    noun = one if round(count) == 1 else several or f"{one}s"
+    return f"{count:,.0f} {noun}"
+
+
+def number(value: float) -> str:
+    """Three significant digits, or the whole number if that has more."""
+    if not np.isfinite(value):
+        return "–"
+    text = f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+    return text.replace("-", "−")
+
+
+def plain(note: object) -> str:
+    """A note fit to be passed around: paths cut down to file names, and "1 row(s)" resolved."""
+    return _SOME.sub(_resolved, _FOLDERS.sub("", str(note)))
+
+
+def _resolved(match: re.Match[str]) -> str:
+    return match["words"] if match["one"] else f"{match['words']}s"
