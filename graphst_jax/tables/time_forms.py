@@ -4,7 +4,7 @@ import datetime
 
 import numpy as np
 
-from graphst_jax.tables import cells
+from graphst_jax.tables import cells, columns
 from graphst_jax.tables.numbers import holds_numbers, number_sql
 from graphst_jax.tables.table import Table
 
@@ -38,6 +38,8 @@ _CLOCK_PARTS = ["date", "before", "hour", "minute", "second", "after"]
 _IN_UTC = r":\d\d(\.\d+)?\s?(Z|UTC|GMT|\+00(:?00)?)$"
 _LAST_HOUR = 47  # a timetable counts the hours after midnight on from 24
 _NEARLY_ALL = 0.99
+_SERIAL_OF_1970, _SERIAL_OF_2100 = 25_569, 73_051  # spreadsheets count days from the end of 1899
+_RECENT_SERIALS, _LONGEST_SERIAL_SPAN = (36_526, 51_136), 3653  # 2000 to 2040; ten years
 
 
 def is_dated(table: Table, time: TimeColumns) -> bool:
@@ -45,7 +47,25 @@ def is_dated(table: Table, time: TimeColumns) -> bool:
     first = time[0]
     if len(time) > 1 and holds_years(table, first):
         return True
-    return table.mostly(first, cells.is_date) or _typical_number(table, first) > 1e7
+    if table.mostly(first, cells.is_date):
+        return True
+    return _typical_number(table, first) > 1e7 or _holds_day_serials(table, first)
+
+
+def _holds_day_serials(table: Table, column: int) -> bool:
+    """Whether numbers such as 45360.25 are a spreadsheet's days, and not seconds since midnight.
+
+    They are if the column is called a date, or if they have fractions and keep to recent years.
+    """
+    if not _SERIAL_OF_1970 <= _typical_number(table, column) < _SERIAL_OF_2100:
+        return False
+    ((first, last, has_fractions),) = table.selecting(f"{number_sql(table, column)} AS x").rows(
+        "quantile_disc(x, 0.01), quantile_disc(x, 0.99), bool_or(x % 1 <> 0)"
+    )
+    if "date" in columns.meanings(table.columns[column]):
+        return first >= _SERIAL_OF_1970 and last < _SERIAL_OF_2100
+    is_recent = _RECENT_SERIALS[0] <= first and last < _RECENT_SERIALS[1]
+    return has_fractions and is_recent and last - first < _LONGEST_SERIAL_SPAN
 
 
 def holds_years(table: Table, column: int) -> bool:
@@ -98,6 +118,12 @@ def _moment(table: Table, column: int, order: str) -> str:
         number = number_sql(table, column)
         if form := _run_together_format(table, column):
             return f"epoch(try_strptime(try_cast({number} AS BIGINT)::VARCHAR, '{form}'))"
+        if _holds_day_serials(table, column):
+            table.say(
+                f"numbers such as {table.first_cells(column)[0]!r} in {table.names([column])} are "
+                "read as a spreadsheet's dates, in days since 30 December 1899."
+            )
+            return f"round(({number} - {_SERIAL_OF_1970}) * {DAY})"
         # Unix time is in seconds, or in thousandths, millionths or billionths of one.
         unit = f"pow(1000, floor((log10({number}) - 8) / 3))"
         return f"CASE WHEN {number} BETWEEN 1e8 AND 1e19 THEN {number} / {unit} END"

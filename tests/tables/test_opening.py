@@ -100,8 +100,7 @@ def test_an_undefined_reference_system_must_be_named(read, tmp_path):
 
 def test_polygons_with_heights_are_written_as_iso_wkb(tmp_path):
     flat = gst.synthetic_city(16).to_city()
-    city = gst.City(ids=flat.ids, pois=flat.pois, polygons=shapely.force_3d(flat.polygons))
-    write_geoparquet(tmp_path / "e.parquet", city, np.zeros((16, 2)))
+    write_geoparquet(tmp_path / "e.parquet", {"id": flat.ids}, shapely.force_3d(flat.polygons))
     first = parquet.read_table(tmp_path / "e.parquet")["geometry"][0].as_py()
     assert int.from_bytes(first[1:5], "little") == 1003
 
