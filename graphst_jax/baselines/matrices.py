@@ -57,6 +57,6 @@ def category_networks(city: City) -> np.ndarray:
 
 
 def flow_loss(origins: jax.Array, destinations: jax.Array, flows: jax.Array) -> jax.Array:
-    """The surprise of every trip, given its origin and given its destination: a sum."""
+    """The summed negative log-likelihood of the trips, given the origin and the destination."""
     scores = origins @ destinations.T
     return -jnp.sum(flows * (nn.log_softmax(scores, axis=1) + nn.log_softmax(scores, axis=0)))

@@ -71,7 +71,7 @@ class WalkTrained(nn.Module):
 
     def losses(self, walked: Walked, key: jax.Array) -> dict[str, jax.Array]:
         nodes = self(walked.data.cutter.graph, node_inputs(walked.data))
-        return {"skip_gram": skip_gram(nodes, nodes, walked.corpus, key, window=4, rivals=1)}
+        return {"skip_gram": skip_gram(nodes, nodes, walked.corpus, key, window=4, negatives=1)}
 
     def embed(self, walked: Walked) -> jax.Array:
         return by_region(self(walked.data.cutter.graph, node_inputs(walked.data)), walked.data)

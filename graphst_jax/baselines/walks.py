@@ -1,6 +1,6 @@
 """Random walks, and the skip-gram loss on the nodes that they bring together."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
@@ -17,6 +17,12 @@ class Corpus(NamedTuple):
 
     walks: np.ndarray
     noise: np.ndarray
+
+    @classmethod
+    def of(cls, walks: np.ndarray, nodes: int) -> Self:
+        """A node is a negative in proportion to its count to the power 0.75, as in word2vec."""
+        noise = np.bincount(walks.ravel(), minlength=nodes) ** 0.75
+        return cls(walks, (noise / noise.sum()).astype(np.float32))
 
 
 def walk(
@@ -44,14 +50,18 @@ def walk(
             before = walks[waiting, step - 2]
             bias = np.where(there == before, 1 / p, np.where(weights[before, there] > 0, 1, 1 / q))
             waiting = waiting[rng.uniform(0, max(1, 1 / p, 1 / q), len(waiting)) > bias]
-    noise = np.bincount(walks.ravel(), minlength=nodes) ** 0.75
-    return Corpus(walks, (noise / noise.sum()).astype(np.float32))
+    return Corpus.of(walks, nodes)
 
 
 def skip_gram(
-    words: jax.Array, contexts: jax.Array, corpus: Corpus, key: jax.Array, window: int, rivals: int
+    words: jax.Array,
+    contexts: jax.Array,
+    corpus: Corpus,
+    key: jax.Array,
+    window: int,
+    negatives: int,
 ) -> jax.Array:
-    """On a sample of pairs. They share their negatives, weighted to count as `rivals` each."""
+    """On a sample of pairs, which share one draw of noise that weighs as `negatives` each."""
     keys, walks = jax.random.split(key, 5), jnp.asarray(corpus.walks)
     count, length = walks.shape
     row = jax.random.randint(keys[0], (_PAIRS,), 0, count)
@@ -62,7 +72,7 @@ def skip_gram(
     context = contexts[walks[row, early + gap * forward]]
     noise = contexts[jax.random.choice(keys[4], len(words), (_SHARED_NEGATIVES,), p=corpus.noise)]
     near, far = jnp.sum(word * context, axis=1), word @ noise.T
-    return nn.softplus(-near).mean() + rivals * nn.softplus(far).mean()
+    return nn.softplus(-near).mean() + negatives * nn.softplus(far).mean()
 
 
 class WalkVectors(nn.Module):
@@ -79,7 +89,7 @@ class WalkVectors(nn.Module):
 
     def losses(self, corpus: Corpus, key: jax.Array) -> dict[str, jax.Array]:
         words, contexts = self.vectors
-        return {"skip_gram": skip_gram(words, contexts, corpus, key, self.window, rivals=5)}
+        return {"skip_gram": skip_gram(words, contexts, corpus, key, self.window, negatives=5)}
 
     def embed(self, _: Any) -> jax.Array:
         return self.vectors[0].reshape(self.regions, -1, self.width).mean(axis=1)

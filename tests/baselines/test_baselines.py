@@ -159,6 +159,15 @@ def test_hdge_walks_advance_a_slot_along_trips():
     assert trips[slot[able, 0], region[able, 0], region[able, 1]].all()
 
 
+def test_hdge_starts_its_walks_where_trips_do_and_reaches_the_rest_by_nearness():
+    trips = [[0, 9, 0, 0], [1, 0, 0, 0], [0, 0, 0, 0], [0, 0, 0, 0]]
+    city = gst.City.from_arrays(trips=trips, coordinates=[[0, 0], [0, 9e4], [9e4, 0], [9e4, 9]])
+    walks = hdge.build(city, CONFIG)[1].walks
+    expected = (200 * np.array([0.9, 0.1, 0, 0]) + 4) / 216
+    np.testing.assert_allclose(np.bincount(walks[:, 0]) / len(walks), expected, atol=0.005)
+    assert np.mean(walks[walks[:, 0] == 2, 1] == 3) == pytest.approx(0.5, abs=0.03)
+
+
 def test_zemob_factorises_positive_mutual_information_under_a_gravity_model():
     city = gst.City.from_arrays(trips=[[0, 3], [1, 0]])
     information, _ = zemob.build(city, CONFIG)[1]
@@ -182,8 +191,10 @@ def test_mvpn_pulls_regions_with_like_pois_together():
 
 def test_cgals_players_move_only_their_own_weights():
     run = trained("cgal")[1]
-    slopes = jax.jit(jax.jacrev(run.trainer.losses))(run.start.params, run.feed, KEY)
-    moved = {t: {n for n, g in parts.items() if optax.tree.norm(g)} for t, parts in slopes.items()}
+    gradients = jax.jit(jax.jacrev(run.trainer.losses))(run.start.params, run.feed, KEY)
+    moved = {
+        t: {n for n, g in parts.items() if optax.tree.norm(g)} for t, parts in gradients.items()
+    }
     assert moved["judging"] == {"judge_0", "judge_1"}
     assert moved["fooling"] == {"encoders_0", "encoders_1", "merge"}
 
@@ -210,11 +221,11 @@ def test_mgfn_has_a_gradient_where_a_region_has_no_trips():
 
 
 def test_a_methods_run_folder_resumes_and_is_no_other_methods(tmp_path):
-    first, again = (gst.pretrain(CITY, CONFIG, method="zemob", out=tmp_path) for _ in range(2))
+    first, again = (gst.pretrain(CITY, steps=9, method="zemob", out=tmp_path) for _ in range(2))
     np.testing.assert_array_equal(first.embeddings, again.embeddings)
     assert (tmp_path / "report.html").exists()
     with refused("method is zemob there, hdge here"):
-        gst.pretrain(CITY, CONFIG, method="hdge", out=tmp_path)
+        gst.pretrain(CITY, steps=9, method="hdge", out=tmp_path)
 
 
 @pytest.mark.parametrize(

@@ -51,11 +51,11 @@ def test_st_shn_attends_over_a_neighbours_categories():
     found = stshn.Messages().apply(weights, asking, told, graph)
     np.testing.assert_allclose(found, np.where(summed > 0, summed, summed / 10), atol=1e-5)
 
-    def slopes(products):
+    def gradients(products):
         return jax.grad(lambda *x: (products(*x) ** 2).sum(), (0, 1))(asking[..., 0], told[..., 0])
 
-    plain = slopes(lambda a, b: jax.numpy.einsum("ikn,jkn->ijn", a, b))
-    np.testing.assert_allclose(slopes(stshn._products), plain, atol=1e-3)
+    plain = gradients(lambda a, b: jax.numpy.einsum("ikn,jkn->ijn", a, b))
+    np.testing.assert_allclose(gradients(stshn._products), plain, atol=1e-3)
 
 
 def test_crime_is_scored_under_the_mask_and_without_it():

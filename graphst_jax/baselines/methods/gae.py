@@ -27,8 +27,8 @@ class GAE(nn.Module):
     def losses(self, data: Patches, key: jax.Array) -> dict[str, jax.Array]:
         graph, inputs = draw_block(data, key)
         nodes, linked = self.encoder(dense_propagation(graph), inputs), ~graph.non_edges
-        surprise = optax.sigmoid_binary_cross_entropy(nodes @ nodes.T, linked)
-        halves = (jnp.sum(surprise, where=m) / jnp.maximum(m.sum(), 1) for m in (linked, ~linked))
+        errors = optax.sigmoid_binary_cross_entropy(nodes @ nodes.T, linked)
+        halves = (jnp.sum(errors, where=m) / jnp.maximum(m.sum(), 1) for m in (linked, ~linked))
         return {"reconstruction": sum(halves, jnp.zeros(())) / 2}
 
     def embed(self, data: Patches) -> jax.Array:

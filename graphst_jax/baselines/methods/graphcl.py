@@ -15,8 +15,8 @@ class GraphCL(Contrasted):
         graph, inputs = draw_block(data, block_key)
         views = (drop_at_random(key, graph, inputs) for key in keys)
         likeness = self.likeness(*(self.encode(view.graph, view.features) for view in views))
-        rivals = jnp.sum(likeness, axis=1, where=~jnp.eye(graph.size, dtype=bool))
-        return {"contrast": -jnp.log(jnp.diagonal(likeness) / rivals).mean()}
+        negatives = jnp.sum(likeness, axis=1, where=~jnp.eye(graph.size, dtype=bool))
+        return {"contrast": -jnp.log(jnp.diagonal(likeness) / negatives).mean()}
 
 
 METHOD = Method(

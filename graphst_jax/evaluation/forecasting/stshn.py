@@ -63,9 +63,11 @@ def _products(left: jax.Array, right: jax.Array) -> jax.Array:
     return sum(terms[1:], terms[0])
 
 
-def _products_backward(operands: tuple[jax.Array, ...], slope: jax.Array) -> tuple[jax.Array, ...]:
+def _products_backward(
+    operands: tuple[jax.Array, ...], cotangent: jax.Array
+) -> tuple[jax.Array, ...]:
     left, right = (operand.swapaxes(0, 1) for operand in operands)
-    return _products(slope, right), _products(slope.swapaxes(0, 1), left)
+    return _products(cotangent, right), _products(cotangent.swapaxes(0, 1), left)
 
 
 _products.defvjp(lambda left, right: (_products(left, right), (left, right)), _products_backward)
