@@ -1,5 +1,7 @@
 """The pages of `predict`, `cluster` and `change`."""
 
+import dataclasses
+
 import numpy as np
 
 from graphst_jax.analysis.changes import Changes
@@ -18,11 +20,13 @@ _LABELS_IN_TABLE = 3
 def prediction_report(result: Predictions) -> str:
     """The page of what `predict` returned: each label on the map, and the error to expect."""
     labels = result.labels[: max(1, _MOST_PREDICTIONS // len(result.regions.ids))]
-    columns = [
-        column
-        for index, label in enumerate(labels)
-        for column in _label_columns(label, in_table=index < _LABELS_IN_TABLE)
-    ]
+    columns = []
+    for index, label in enumerate(labels):
+        for column in _label_columns(label):
+            name = f"{label.name}: {column.name.lower()}" if len(labels) > 1 else column.name
+            columns.append(
+                dataclasses.replace(column, name=name, in_table=index < _LABELS_IN_TABLE)
+            )
     ranked = [_ranked(label) for label in labels]
     return regions_page(
         "predictions.html",
@@ -84,21 +88,21 @@ def _ranked(label: PredictedLabel) -> np.ndarray:
     )
 
 
-def _label_columns(label: PredictedLabel, in_table: bool) -> list[Column]:
+def _label_columns(label: PredictedLabel) -> list[Column]:
     if label.is_class:
         classes = np.union1d(label.prediction, label.observed[label.labelled])
         names = classes.tolist()
         predicted = np.searchsorted(classes, label.prediction)
         given = np.where(label.labelled, np.searchsorted(classes, label.observed), np.nan)
         chances = [f"{chance:.0%}" for chance in label.probability]
-        doubt = "probability", label.probability, chances
+        doubt = Column("Probability", label.probability, texts=chances)
     else:
         names, predicted, given = None, label.prediction, label.observed
         bounds = zip(label.low, label.high, strict=True)
         intervals = [f"{number(low)} to {number(high)}" for low, high in bounds]
-        doubt = "90% interval", label.high - label.low, intervals
+        doubt = Column("90% interval", label.high - label.low, texts=intervals)
     return [
-        Column(f"{label.name}: predicted", predicted, names, unsure=label.far, in_table=in_table),
-        Column(f"{label.name}: {doubt[0]}", doubt[1], texts=doubt[2], in_table=in_table),
-        Column(f"{label.name}: observed", given, names, blank="no label", in_table=in_table),
+        Column("Predicted", predicted, names, unsure=label.far),
+        doubt,
+        Column("Observed", given, names, blank="no label"),
     ]

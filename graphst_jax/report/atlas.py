@@ -124,9 +124,11 @@ def _outlines(polygons: np.ndarray) -> list[Any]:
         if shapely.get_num_coordinates(simple).sum() <= _MOST_CORNERS:
             break
         tolerance *= 2
-    parts, owners = shapely.get_parts(simple, return_index=True)
-    has_area = shapely.area(parts) > 0  # a repaired polygon may carry stray lines
-    parts, owners = parts[has_area], owners[has_area]
+    # A repaired polygon may be a collection of multipolygons and stray lines.
+    members, owners = shapely.get_parts(simple, return_index=True)
+    parts, member_of = shapely.get_parts(members, return_index=True)
+    has_area = shapely.area(parts) > 0
+    parts, owners = parts[has_area], owners[member_of[has_area]]
     rings, part_of = shapely.get_rings(parts, return_index=True)
     corners, ring_of = shapely.get_coordinates(rings, return_index=True)
 

@@ -31,15 +31,12 @@ def render(template: str, data: dict[str, Any], **values: Any) -> str:
 
 def rounded(values: ArrayLike) -> list[float | None]:
     """Numbers for the scripts, with no more digits than a page shows, and None for a gap."""
-    return [_rounded(value) for value in np.asarray(values, float).tolist()]
-
-
-def _rounded(value: float) -> float | None:
-    if not np.isfinite(value):
-        return None
-    if value.is_integer() or abs(value) >= 10**_DIGITS:
-        return round(value)
-    return float(f"{value:.{_DIGITS}g}")
+    numbers = np.asarray(values, float)
+    is_known = np.isfinite(numbers)
+    numbers = np.where(is_known, numbers, 0)
+    decimals = _DIGITS - np.ceil(np.log10(np.abs(numbers).clip(1e-30)))
+    scale = 10 ** decimals.clip(0)
+    return np.where(is_known, (numbers * scale).round() / scale, np.array(None)).tolist()
 
 
 def _packed(data: dict[str, Any]) -> str:

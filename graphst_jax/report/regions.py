@@ -8,7 +8,7 @@ import numpy as np
 import shapely
 from numpy.typing import ArrayLike
 
-from graphst_jax.analysis.traits import _NOTABLE, _WEIGHT_OF_LACK, Traits
+from graphst_jax.analysis.traits import Traits
 from graphst_jax.city.data.city import SOURCE_NAMES
 from graphst_jax.city.results.embeddings import Embeddings
 from graphst_jax.city.results.facts import TRIP_LENGTH, RegionFacts
@@ -140,8 +140,7 @@ def _fillings(regions: Embeddings) -> list[str]:
 def _traits(regions: Embeddings) -> dict[str, Any]:
     """Phrases, and for each region the phrases that fit it with their weights, heaviest first."""
     traits = Traits.of(regions.facts, len(regions.ids))
-    scores = traits.scores
-    weights = np.where(scores > 0, scores, -_WEIGHT_OF_LACK * scores) * (abs(scores) >= _NOTABLE)
+    weights = traits.weights
     kept = np.argsort(-weights, axis=1, stable=True)[:, : max(4, _MOST_TRAITS // len(weights))]
     phrases = 2 * kept + (np.take_along_axis(traits.scores, kept, axis=1) < 0)
     hundredths = (100 * np.take_along_axis(weights, kept, axis=1)).round().astype(int)

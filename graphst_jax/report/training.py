@@ -38,7 +38,7 @@ def verdict(metrics: Metrics) -> str:
     tenths = np.array_split(np.array([line["loss"] for line in metrics]), 10)
     first, earlier, last = tenths[0].mean(), tenths[-2].mean(), tenths[-1].mean()
     late = np.concatenate(tenths[-2:])
-    noise = 2 * np.diff(late).std() / np.sqrt(len(tenths[-1]))  # two standard errors of a change
+    noise = 3 * np.diff(late).std() / np.sqrt(len(tenths[-1]))  # three standard errors
     course = f"from {number(first)} to {number(last)} in {steps}"
     if not first - last > noise:
         return f"Training did not lower the loss, which went {course}. Treat the result with care."

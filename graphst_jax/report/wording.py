@@ -5,9 +5,9 @@ import re
 import numpy as np
 
 # A folder's name may hold spaces, but not the end of a file's name or of a clause.
-_FOLDER = r"(?:(?!\.\w+[\s,;]|[:,;]\s|\s[/\\])[^/\\])+[/\\]"
+_FOLDER = r"(?:(?!\.\w+['\")]?[\s,;]|[:,;]\s|\s['\"]?[/\\])[^/\\])+[/\\]"
 _FOLDERS = re.compile(rf"""(?:^|(?<=[\s'"(=\[]))(?:[A-Za-z]:[/\\]|~?/|\\\\)(?!\s)(?:{_FOLDER})+""")
-_SOME = re.compile(r"(?P<words>(?P<one>(?<![\d,.])1 (?:\w+ )?)?\b[a-z]+)\(s\)")
+_SOME = re.compile(r"(?P<words>(?P<one>(?<![\d,.])1 (?:\w+ )?)?\b[a-z]+)\(s\)(?P<verb> have)?")
 
 
 def counted(count: float, one: str, several: str = "") -> str:
@@ -30,4 +30,6 @@ def plain(note: object) -> str:
 
 
 def _resolved(match: re.Match[str]) -> str:
-    return match["words"] if match["one"] else f"{match['words']}s"
+    if match["one"]:
+        return match["words"] + (" has" if match["verb"] else "")
+    return f"{match['words']}s{match['verb'] or ''}"

@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 
+import numpy as np
 import pytest
 from playwright.sync_api import sync_playwright
 
@@ -43,6 +44,15 @@ class Screen:
         self.page.evaluate("document.getElementById('explorer').scrollIntoView()")
         self.settle()
         (self.page.touchscreen.tap if self.is_phone else self.page.mouse.click)(*self.point(x, y))
+
+    def swipe(self, starts, stops):
+        """Moves each finger from its start to its stop."""
+        session = self.page.context.new_cdp_session(self.page)
+        for step, fingers in enumerate(np.linspace(starts, stops, 6).tolist()):
+            points = [{"x": x, "y": y} for x, y in fingers]
+            event = {"type": "touchMove" if step else "touchStart", "touchPoints": points}
+            session.send("Input.dispatchTouchEvent", event)
+        session.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
 
     def colours(self, points):
         """The map's red, green, blue and opacity at each longitude and latitude."""

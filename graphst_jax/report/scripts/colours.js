@@ -8,7 +8,7 @@ function classColours(count) {
 // A colouring has `keys` of a colour and a name, and gives each value's key.
 function byClass({ classes }) {
   const colours = classColours(classes.length);
-  return { keys: classes.map((name, code) => ({ name, colour: colours[code], code })), keyOf: (code) => code };
+  return { keys: classes.map((name, code) => ({ name, colour: colours[code] })), keyOf: (code) => code };
 }
 
 // Cuts that leave about as many values in each shade, since a city's figures are mostly skewed.
@@ -28,10 +28,10 @@ function byNumber({ values, signed, cuts }) {
   cuts ??= evenCuts(sorted, signed ? (shades.length + 1) / 2 : shades.length);
   if (signed) cuts = [...cuts.map((cut) => -cut).reverse(), ...cuts];
   const keyOf = (value) => cuts.filter((cut) => (signed && cut < 0 ? value > cut : value >= cut)).length;
-  if (!cuts.length) return { keys: known.slice(0, 1).map((value) => ({ name: number(value), colour: shades[3] })), keyOf };
-  const keys = [null, ...cuts].map((low, step) => ({
-    name: step ? `from ${number(low)}` : `under ${number(cuts[0])}`,
-    colour: shades[Math.round((step * (shades.length - 1)) / cuts.length)],
+  const least = known.reduce((a, b) => Math.min(a, b), Infinity);
+  const keys = [least, ...cuts].map((low, step) => ({
+    name: step || least < (cuts[0] ?? Infinity) ? number(low) : "",
+    colour: shades[Math.round((cuts.length ? step / cuts.length : 0.5) * (shades.length - 1))],
   }));
   return { keys, keyOf };
 }
@@ -42,8 +42,11 @@ function hatched(colour) {
     const pen = new OffscreenCanvas(6, 6).getContext("2d");
     pen.fillStyle = colour;
     pen.fillRect(0, 0, 6, 6);
-    pen.fillStyle = themed("paper");
-    for (let step = 0; step < 12; step++) pen.fillRect(step % 6, (step + Math.floor(step / 6)) % 6, 1, 1);
+    // A dark and a light stripe show on any colour, and leave its shade as it is.
+    ["#000a", "#fffa"].forEach((stripe, offset) => {
+      pen.fillStyle = stripe;
+      for (let x = 0; x < 6; x++) pen.fillRect(x, (6 + offset - x) % 6, 1, 1);
+    });
     hatchings.set(colour, pen.createPattern(pen.canvas, "repeat"));
   }
   return hatchings.get(colour);
@@ -53,7 +56,7 @@ function hatched(colour) {
 function paint(column, only) {
   const { keys, keyOf } = column.classes ? byClass(column) : byNumber(column);
   const [blank, paper] = ["blank", "paper"].map(themed);
-  const border = { color: paper, weight: 0.6, stroke: shown.rows.length < 3000 };
+  const border = { color: paper, weight: Math.min(0.7, 12 / Math.sqrt(shown.rows.length)) };
   hatchings.clear();
   for (const row of shown.rows) {
     const value = column.values[row];
@@ -62,12 +65,15 @@ function paint(column, only) {
     const isDoubtful = data.fillings[row] || column.unsure?.[row];
     shown.shapes[row].setStyle({ fillColor: isDoubtful ? hatched(colour) : colour, ...border });
   }
+  showLegend(column, keys, only);
+}
 
-  const legend = keys.map(({ name, colour, code }) => {
-    if (code === undefined) return element("span", {}, swatch(colour), name);
-    const isLeftOut = only !== null && code !== only;
-    return link({ colour: column.name, only: code + 1 }, swatch(isLeftOut ? blank : colour), name);
-  });
+function showLegend(column, keys, only) {
+  const blank = themed("blank");
+  const classKey = ({ name, colour }, code) =>
+    link({ only: code + 1 }, swatch((only ?? code) === code ? colour : blank), name);
+  const shade = ({ name, colour }) => element("span", {}, swatch(colour), name);
+  const legend = column.classes ? keys.map(classKey) : [element("div", { class: "ramp" }, keys.map(shade))];
   if (only !== null) legend.unshift(link({ only: "" }, element("b", {}, "Show all")));
   const occurs = (test) => shown.rows.some(test);
   if (occurs((row) => column.values[row] === null)) legend.push(element("span", {}, swatch(blank), column.blank));

@@ -54,12 +54,19 @@ function showCity(city) {
   shown.city = byId("city").value = city;
   shown.rows = rows.filter((row) => atlas.cities[row] === city);
   shown.shapes = [];
-  const radius = Math.max(2, Math.min(7, map.getSize().y / 8 / Math.sqrt(shown.rows.length)));
-  for (const row of shown.rows) shown.shapes[row] = shapeOf(row, { row, radius, fillOpacity: 1 });
   shown.layer.clearLayers();
-  for (const row of shown.rows) shown.layer.addLayer(shown.shapes[row]);
+  for (const row of shown.rows) shown.shapes[row] = shapeOf(row, { row, fillOpacity: 1 }).addTo(shown.layer);
   showWhole();
 }
+
+// Dots grow as the map closes in and fewer share the screen.
+map.on("moveend", () => {
+  if (atlas.outlines) return;
+  const view = map.getBounds();
+  const inView = shown.rows.filter((row) => view.contains(centres[row])).length;
+  const radius = Math.max(2, Math.min(7, map.getSize().y / 9 / Math.sqrt(inView)));
+  for (const row of shown.rows) shown.shapes[row].setRadius(radius);
+});
 
 // Brings bounds into view, and close enough to span some pixels, but moves no more than it must.
 function follow(bounds, leastPixels) {
@@ -86,6 +93,7 @@ function respond(layer, choose, describe) {
 }
 
 // Names on the map: as many as fit without touching, the earlier ones first.
+const CROWD = 150;
 const labels = { wanted: [], layer: L.layerGroup().addTo(map) };
 const labelOf = (row) => ({ name: atlas.titles[row], at: centres[row] });
 
@@ -93,9 +101,11 @@ function showLabels(wanted = labels.wanted) {
   labels.wanted = wanted;
   labels.layer.clearLayers();
   const screen = L.bounds([0, 0], map.getSize().subtract([0, atlas.onEarth ? 36 : 0])); // above the scale
-  const air = atlas.outlines ? [22, 16] : [5, 3]; // names must not hide the regions' colours
+  const view = map.getBounds();
+  const inView = wanted.filter(({ at }) => view.contains(at));
+  const air = atlas.outlines || inView.length > CROWD ? [22, 16] : [4, 2]; // names must not hide the map
   const taken = [];
-  for (const { name, at, lift = atlas.outlines ? 0 : 12 } of wanted) {
+  for (const { name, at, lift = atlas.outlines ? 0 : 12 } of inView) {
     const text = name.length > 24 ? `${name.slice(0, 23)}…` : name;
     const middle = map.latLngToContainerPoint(at).subtract([0, lift]);
     const half = L.point(text.length * 3.2, 6);

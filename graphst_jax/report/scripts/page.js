@@ -50,7 +50,7 @@ const address = {
       if (value === "") state.delete(name);
       else state.set(name, value);
     }
-    history.pushState(null, "", `#${state}`);
+    history.pushState(null, "", Object.assign(new URL(location), { hash: state }));
     this.show();
   },
 
@@ -59,6 +59,7 @@ const address = {
     addEventListener("hashchange", show);
     matchMedia("(prefers-color-scheme: dark)").addEventListener("change", show);
     show();
+    if (!byId("choice").hidden) reveal();
   },
 };
 
