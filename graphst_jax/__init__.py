@@ -4,14 +4,18 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from graphst_jax.analysis.change import change as change
     from graphst_jax.analysis.changes import Changes as Changes
     from graphst_jax.analysis.cluster import Clusters as Clusters
     from graphst_jax.analysis.cluster import cluster as cluster
     from graphst_jax.analysis.predict import predict as predict
     from graphst_jax.analysis.predictions import Predictions as Predictions
+    from graphst_jax.analysis.similar import similar as similar
+    from graphst_jax.analysis.transformer import RegionVectors as RegionVectors
     from graphst_jax.city.augmenter import Augmentation as Augmentation
     from graphst_jax.city.config import Config as Config
     from graphst_jax.city.data.city import City as City
+    from graphst_jax.city.data.example import example as example
     from graphst_jax.city.data.example import write_city as write_city
     from graphst_jax.city.data.synthetic import synthetic_city as synthetic_city
     from graphst_jax.city.fitted import Model as Model
@@ -64,14 +68,17 @@ _HOMES = {
     "Record": "city.record",
     "Recovered": "recovery.result",
     "RecoveryConfig": "recovery.config",
+    "RegionVectors": "analysis.transformer",
     "Series": "recovery.series",
     "Term": "training.objective",
     "cache_compilations": "training.caching",
+    "change": "analysis.change",
     "cluster": "analysis.cluster",
     "count_points": "city.readers.points",
     "evaluate": "evaluation.evaluate",
     "evaluate_crime": "evaluation.forecasting.tasks",
     "evaluate_traffic": "evaluation.forecasting.tasks",
+    "example": "city.data.example",
     "inspect": "city.results.inspection",
     "load_embeddings": "city.results.embedding_files",
     "load_model": "city.results.model_files",
@@ -83,6 +90,7 @@ _HOMES = {
     "read_network": "recovery.readers.network_files",
     "read_series": "recovery.readers.series_files",
     "recover": "recovery.recover",
+    "similar": "analysis.similar",
     "simulate_metro": "recovery.metro.simulation",
     "sweep": "city.sweep",
     "synthetic_city": "city.data.synthetic",

@@ -74,6 +74,11 @@ def check_folder(out: Folder | None, stem: str) -> None:
         raise InputError(f"--out: {folder} holds other files. Name a new or empty folder.")
 
 
+def check_seed(seed: object) -> None:
+    if not isinstance(seed, int | np.integer) or not 0 <= seed < 2**32:
+        raise InputError(f"--seed must be a whole number from 0 to {2**32 - 1}, not {seed!r}.")
+
+
 def write_folder(
     out: Folder,
     regions: Embeddings,

@@ -14,6 +14,7 @@ from sklearn.cluster import KMeans
 from graphst_jax.analysis.answer import (
     Folder,
     check_folder,
+    check_seed,
     counted,
     is_filled,
     open_regions,
@@ -30,6 +31,7 @@ from graphst_jax.tables.options import TableOptions
 MAX_CLUSTERS = 100
 _MOST_CHOSEN = 10
 _CLEAR_SILHOUETTE = 0.5  # Kaufman and Rousseeuw's bound for "a reasonable structure"
+_LARGEST_SHARE = 0.7
 _SAMPLE = 2000
 _TYPICAL = 5
 _DISTINCTIONS = 6
@@ -85,7 +87,7 @@ class Clusters(RegionTable):
         return "\n".join(lines)
 
     def to_frame(self) -> pd.DataFrame:
-        """By id: `cluster`, its name as `type`, whether data was `filled` in, and names if known."""
+        """By id: `cluster`, its name as `type`, whether data was `filled` in, and names."""
         names = np.array([kind.name for kind in self.types], object)
         table = {"cluster": self.numbers, "type": names[self.numbers - 1]}
         table["filled"] = is_filled(self.regions)
@@ -150,8 +152,7 @@ def cluster(
         'Quiet streets'
     """
     check_folder(out, "clusters")
-    if not isinstance(seed, numbers.Integral) or not 0 <= seed < 2**32:
-        raise InputError(f"--seed must be a whole number from 0 to 2³² − 1, not {seed!r}.")
+    check_seed(seed)
     regions = open_regions(embeddings, **options)
     given_names = _read_names(names, TableOptions().replace(**options))
     vectors = regions.embeddings.astype(float)
@@ -172,11 +173,11 @@ def cluster(
     types: list[RegionType] = []
     for number in range(1, membership.max() + 1):
         rows = most_typical_first[membership[most_typical_first] == number]
-        found = traits.distinctions(rows, most=len(traits.traits))
+        found = _varied(traits.distinctions(rows, most=len(traits.traits)))
         name = _name(found, [kind.name for kind in types]) if traits.traits else None
         name = given_names.get(str(number)) or name or f"Type {number}"
         typical = tuple(rows[~filled[rows]][:_TYPICAL].tolist())
-        types.append(RegionType(number, name, len(rows), _varied(found), typical))
+        types.append(RegionType(number, name, len(rows), found, typical))
     result = Clusters(regions, membership, tuple(types), tuple(notes))
     if out is not None:
         result.write(out)
@@ -203,19 +204,24 @@ def _number_of_clusters(vectors: np.ndarray, asked: int | None, seed: int) -> tu
     if (most := min(_MOST_CHOSEN, distinct, len(sample) // 2)) < 2:
         return min(distinct, 2), ["There are too few distinct regions to choose a number of types."]
     distances = metrics.pairwise_distances(sample)
-    silhouettes = {
-        count: metrics.silhouette_score(
-            distances, _k_means(sample, count, seed, starts=3).labels_, metric="precomputed"
-        )
-        for count in range(2, most + 1)
+    trials = {
+        count: _k_means(sample, count, seed, starts=3).labels_ for count in range(2, most + 1)
     }
-    # Nearly every city splits best into centre and periphery, which tells an analyst nothing.
-    if most > 2 and silhouettes[2] < _CLEAR_SILHOUETTE:
-        del silhouettes[2]
-    best = max(silhouettes, key=silhouettes.__getitem__)
+    silhouettes = {
+        count: metrics.silhouette_score(distances, labels, metric="precomputed")
+        for count, labels in trials.items()
+    }
+    largest = {count: np.bincount(labels).max() / len(sample) for count, labels in trials.items()}
+    # Nearly every city splits best into a busy centre and the rest, which tells an analyst nothing.
+    limit = max(_LARGEST_SHARE, min(largest.values()) + 0.05)
+    telling = [
+        count
+        for count in trials
+        if largest[count] <= limit and (count > 2 or silhouettes[count] >= _CLEAR_SILHOUETTE)
+    ]
+    best = max(telling or trials, key=silhouettes.__getitem__)
     return best, [
-        f"Chose {best} types, which have the best silhouette ({silhouettes[best]:.2f}) of "
-        f"{min(silhouettes)} to {most}."
+        f"Chose {best} types by their silhouette, {silhouettes[best]:.2f}, from 2 to {most}."
     ]
 
 

@@ -60,7 +60,7 @@ class PredictedLabel:
 
     @property
     def labelled(self) -> np.ndarray:
-        return self.observed != "" if self.is_class else ~np.isnan(self.observed)
+        return is_labelled(self.observed)
 
     def __str__(self) -> str:
         lines = [f"{self.name}: {counted(self.labelled.sum(), 'label')}; {self.model}."]
@@ -99,7 +99,8 @@ class Predictions(RegionTable):
         return self.regions
 
     def __repr__(self) -> str:
-        return f"<Predictions: {counted(len(self.labels), 'label')} in {len(self.regions.ids):,} regions>"
+        labels = counted(len(self.labels), "label")
+        return f"<Predictions: {labels} in {len(self.regions.ids):,} regions>"
 
     def __str__(self) -> str:
         return "\n".join(map(str, self.labels))
@@ -141,6 +142,10 @@ class Predictions(RegionTable):
         for column, values in self.regions.naming_columns.items():
             layer[column] = values * len(self.labels)
         write_folder(out, self.regions, tables, layer, lambda: prediction_report(self))
+
+
+def is_labelled(values: np.ndarray) -> np.ndarray:
+    return values != "" if values.dtype.kind == "U" else ~np.isnan(values)
 
 
 def _short(number: float) -> str:

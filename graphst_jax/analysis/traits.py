@@ -37,12 +37,13 @@ class Trait(NamedTuple):
     template: str
     unit: str = ""
 
-    def value(self, rows: np.ndarray | slice = slice(None)) -> str:
+    def ratio(self, rows: np.ndarray | slice = slice(None)) -> float:
         amount, base = self.amount[rows], self.base[rows]
         known = np.isfinite(amount + base)
-        if not base[known].sum():
-            return "none"
-        value = amount[known].sum() / base[known].sum()
+        return amount[known].sum() / base[known].sum() if base[known].any() else np.nan
+
+    def value(self, rows: np.ndarray | slice = slice(None)) -> str:
+        value = self.ratio(rows)
         return f"{value:,.0f}" if abs(value) >= 100 else self.template.format(value)
 
 
@@ -52,7 +53,7 @@ class Distinction(NamedTuple):
     Attributes:
         kind, name: The trait's.
         phrase: Such as "many bar POIs".
-        score: Their mean distance from the city's mean, in standard deviations, with its sign.
+        score: Their mean distance from the other regions, in standard deviations, with its sign.
         value: Their plain value, such as "21% of POIs".
         city_value: The city's, such as "8%".
     """
@@ -82,17 +83,26 @@ class Traits:
         table = np.array([scores for _, scores in scored]).reshape(-1, regions).T
         return cls(tuple(trait for trait, _ in scored), table.clip(-_LARGEST_SCORE, _LARGEST_SCORE))
 
+    @property
+    def weights(self) -> np.ndarray:
+        """(regions, traits): how much each score tells of its region, or 0 if it is not notable."""
+        return _weights(self.scores)
+
     def distinctions(self, rows: Sequence[int] | np.ndarray, most: int = 6) -> list[Distinction]:
         """What sets the regions in `rows` apart, the most telling first."""
         rows = np.asarray(rows, int)
-        scores = self.scores[rows].mean(axis=0)
+        # Regions that make up most of the city pull its mean to their own.
+        others = max(1 - len(rows) / len(self.scores), 0.1)
+        scores = self.scores[rows].mean(axis=0) / others
         found = []
-        for column in _most_telling(scores, most):
+        for column in _most_telling(scores, len(scores)):
             trait, score = self.traits[column], float(scores[column])
+            if not (trait.ratio(rows) - trait.ratio()) * score > 0:  # the figures must bear it out
+                continue
             phrase = trait.high if score > 0 else trait.low
             value = f"{trait.value(rows)} {trait.unit}".strip()
             found.append(Distinction(trait.kind, trait.name, phrase, score, value, trait.value()))
-        return found
+        return found[:most]
 
     def shared(self, one: int, other: int, most: int = 3) -> list[str]:
         """Phrases for the traits in which two regions both differ from the city, the same way."""
@@ -107,9 +117,13 @@ class Traits:
 Scored = Iterator[tuple[Trait, np.ndarray]]
 
 
+def _weights(scores: np.ndarray) -> np.ndarray:
+    return np.where(scores > 0, scores, -_WEIGHT_OF_LACK * scores) * (np.abs(scores) >= _NOTABLE)
+
+
 def _most_telling(scores: np.ndarray, most: int) -> list[int]:
-    weights = np.where(scores > 0, scores, -_WEIGHT_OF_LACK * scores)
-    return [int(c) for c in np.argsort(-weights, stable=True) if abs(scores[c]) >= _NOTABLE][:most]
+    weights = _weights(scores)
+    return [int(column) for column in np.argsort(-weights, stable=True)[:most] if weights[column]]
 
 
 def _poi_traits(facts: RegionFacts) -> Scored:

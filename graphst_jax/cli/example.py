@@ -10,6 +10,8 @@ from graphst_jax.cli.command import Command, required
 USAGE = """Write the built-in city as files, to show the input that `graphst pretrain` expects.
 
   graphst example --out=DIR
+
+labels.csv and later_trips.csv are for trying `graphst predict` and `graphst change`.
 """
 
 
@@ -21,8 +23,8 @@ def define(values: flags.FlagValues) -> None:
 
 def main(values: flags.FlagValues) -> None:
     out = required(values, "out")
-    paths = graphst_jax.write_city(graphst_jax.synthetic_city(values.size, seed=values.seed), out)
-    inputs = shlex.join(f"--{name}={path}" for name, path in paths.items())
+    paths = graphst_jax.example(out, values.size, seed=values.seed)
+    inputs = shlex.join(f"--{name}={paths[name]}" for name in ("regions", "pois", "trips"))
     print(f"Wrote the city. Train on it with:\n  graphst pretrain {inputs} --out=runs/example")
 
 

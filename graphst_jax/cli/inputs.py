@@ -13,7 +13,7 @@ from graphst_jax.errors import InputError
 if TYPE_CHECKING:
     from graphst_jax import City
 
-_FILES = ("regions", "pois", "trips", "attributes", "stations")
+_FILES = ("regions", "pois", "trips", "attributes", "stations", "boundary")
 
 logger = logging.getLogger(__name__)
 
@@ -21,6 +21,7 @@ logger = logging.getLogger(__name__)
 def define_inputs(values: flags.FlagValues) -> None:
     for name, doc in {
         "regions": "Polygons: GeoJSON, Shapefile, GeoPackage, GeoParquet or a table with WKT.",
+        "boundary": "With --h3, polygons of an area: all its cells are regions, and no others.",
         "attributes": "A table with a region's id and further columns, such as land use.",
         "stations": "A table with a station's id and position, for trips that name stations.",
     }.items():
@@ -28,7 +29,8 @@ def define_inputs(values: flags.FlagValues) -> None:
     for name, doc in {
         "city": "A folder of regions.*, pois.*, trips.* and attributes.*, or in the benchmark "
         "layout; a quoted pattern names several",
-        "pois": "POIs as CSV, Parquet, a geometry file or a zip: a file or a quoted pattern",
+        "pois": "POIs as CSV, Parquet, a geometry file, a zip or an OpenStreetMap extract: "
+        "a file or a quoted pattern",
         "trips": "Trips as CSV, Parquet or a zip: a file or a quoted pattern",
     }.items():
         flags.DEFINE_multi_string(name, None, doc, flag_values=values)
@@ -56,6 +58,25 @@ def read_one_city(values: flags.FlagValues, **defaults: Any) -> "City | None":
     if isinstance(found, dict):
         raise InputError(f"--city names {len(found):,} folders, but this command takes one.")
     return found
+
+
+def read_new_data(values: flags.FlagValues, known: "City") -> "City":
+    """Another period of `known`: in its time slots, and in its polygons unless others are given."""
+    from graphst_jax.city.readers.places.regions import polygon_table
+
+    if not (values.trips or values.pois or values.attributes or values.city):
+        raise InputError("Give the new data with --trips, --pois, --attributes or --city.")
+    defaults: dict[str, Any] = {}
+    if known.slots and (values.trips or values.city):
+        defaults = {"slots": known.slots, "period": known.period}
+        if known.slots == 1:
+            defaults["trip_start"] = "none"
+    is_placed = values.regions or values.city or values.h3 is not None
+    if not is_placed and known.polygons is not None and known.boundaries is not None:
+        defaults["regions"] = polygon_table(known.ids, known.boundaries)
+    city = read_one_city(values, **defaults)
+    assert city is not None
+    return city
 
 
 def say(notes: tuple[str, ...] | list[str]) -> None:

@@ -10,8 +10,11 @@ COMMANDS = {
     "inspect": "Show what was understood of the inputs, before any training.",
     "sweep": "Pretrain with several seeds or settings at once.",
     "evaluate": "Score embeddings on your labels, beside controls.",
-    "embed": "Embed new data for the same regions with a trained model.",
-    "similar": "List the regions most like one.",
+    "embed": "Embed new data, or a new city, with a trained model.",
+    "predict": "Predict your labels in every region, with intervals.",
+    "cluster": "Sort the regions into types, and describe each.",
+    "similar": "List the regions most like some examples, and say why.",
+    "change": "Rank the regions by how much they changed between two periods.",
     "recover": "Learn the graph behind a set of series, or behind a simulated metro.",
     "example": "Write the built-in city as files, to show the expected input.",
 }

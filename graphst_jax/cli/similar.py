@@ -5,32 +5,45 @@ import sys
 
 from absl import flags
 
-from graphst_jax.cli.command import Command, required
-from graphst_jax.errors import InputError
+import graphst_jax
+from graphst_jax.cli.answers import define_embeddings, embeddings_of
+from graphst_jax.cli.command import Command, define_settings, given_settings, required
+from graphst_jax.tables.options import TableOptions
 
-USAGE = """List the regions most like one, by the cosine of their embeddings, as CSV.
+USAGE = """List the regions most like some examples, with the reasons, as CSV.
 
-  graphst similar --embeddings=RUN --region=ID [--top=N]
+  graphst similar --embeddings=RUN --region=ID_OR_NAME [--region=...]... [--exclude=F]
 """
 
 
 def define(values: flags.FlagValues) -> None:
-    doc = "A run folder, an .npz, or a table with an id column."
-    flags.DEFINE_string("embeddings", None, doc, flag_values=values)
-    flags.DEFINE_string("region", None, "The region's id.", flag_values=values)
+    define_embeddings(values)
+    flags.DEFINE_multi_string("region", None, "An example's id or name", flag_values=values)
+    doc = "Regions to leave out: an id, a name, or a table of ids, names, points or trips"
+    flags.DEFINE_multi_string("exclude", None, doc, flag_values=values)
     flags.DEFINE_integer("top", 10, "Regions to list.", lower_bound=1, flag_values=values)
+    doc = "List them for each example, in place of one ranking for all."
+    flags.DEFINE_bool("each", False, doc, flag_values=values)
+    define_settings(TableOptions, values)
 
 
 def main(values: flags.FlagValues) -> None:
-    from graphst_jax.city.results.embedding_files import read_embeddings
     from graphst_jax.names import for_spreadsheet
 
-    found = read_embeddings(required(values, "embeddings"))
-    if not found.ids:
-        raise InputError(f"--embeddings: {values.embeddings} has no ids. Give a table with some.")
-    nearest = found.similar(required(values, "region"), values.top)
-    rows = [(for_spreadsheet(id), f"{cosine:.4f}") for id, cosine in nearest]
-    csv.writer(sys.stdout, lineterminator="\n").writerows([("id", "similarity"), *rows])
+    embeddings, _ = embeddings_of(values), required(values, "region")
+    found = graphst_jax.similar(
+        embeddings,
+        values.region,
+        top=values.top,
+        exclude=values.exclude,
+        each=values.each,
+        **given_settings(TableOptions, values),
+    ).reset_index()
+    found["similarity"] = found["similarity"].map("{:.4f}".format)
+    rows = [found.columns, *found.itertuples(index=False)]
+    csv.writer(sys.stdout, lineterminator="\n").writerows(
+        [for_spreadsheet(str(cell)) for cell in row] for row in rows
+    )
 
 
 COMMAND = Command(USAGE, define, main)

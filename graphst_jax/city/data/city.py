@@ -5,7 +5,7 @@ import functools
 import itertools
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -160,7 +160,7 @@ class City:
             "coordinates": coordinates,
             "attributes": attributes,
         }
-        given = {name: array for name, array in arrays.items() if array is not None}
+        given: dict[str, Any] = {name: array for name, array in arrays.items() if array is not None}
         ids = None if ids is None else list(ids)
         indexes = [array.index for array in given.values() if hasattr(array, "axes")]
         integer_ids = all(

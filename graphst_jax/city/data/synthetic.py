@@ -33,6 +33,7 @@ _JOURNEYS = np.array(
         (0, 2, 20.5, 0.08),
     ]
 )
+_RENTS = np.array([1300, 1700, 1500, 1000])
 _MIN_REGIONS = 16
 _PATCH_SIDE = 2.5
 _POIS_PER_REGION = 40
@@ -49,14 +50,21 @@ class Trips(NamedTuple):
     end: np.ndarray
 
 
-@dataclasses.dataclass(frozen=True, eq=False)
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class PlantedCity:
-    """Square regions on a grid. `districts` indexes `DISTRICTS`; each lies in square patches."""
+    """Square regions on a grid. `districts` indexes `DISTRICTS`; each lies in square patches.
+
+    A region's POIs and departures grow with its entry in `sizes`.
+    """
 
     coordinates: np.ndarray
     districts: np.ndarray
     pois: np.ndarray
     trips: Trips
+    sizes: np.ndarray
+
+    def __repr__(self) -> str:
+        return f"<PlantedCity: {len(self.districts):,} regions, {len(self.trips.start):,} trips>"
 
     @property
     def ids(self) -> tuple[str, ...]:
@@ -69,6 +77,32 @@ class PlantedCity:
             [self.coordinates - CELL_METRES / 2, self.coordinates + CELL_METRES / 2]
         )
         return shapely.box(*corners.T)
+
+    @property
+    def rents(self) -> np.ndarray:
+        """A label to predict: set by the district and the distance from the middle, with noise."""
+        distances = np.linalg.norm(self.coordinates - self.coordinates.mean(axis=0), axis=1)
+        noise = np.random.default_rng(0).normal(0, 50, len(distances))
+        return (_RENTS[self.districts] - 300 * distances / distances.max() + noise).round()
+
+    def later(
+        self, *, fading: int | None = None, delayed: int | None = None, seed: int = 1
+    ) -> "PlantedCity":
+        """Another week, drawn anew from the same habits, in which two regions may have changed.
+
+        Args:
+            fading: The row of a region that keeps only 30% of its trips.
+            delayed: The row of a region whose trips all run four hours later.
+            seed: Seeds the new week.
+        """
+        rng = np.random.default_rng([seed, 1])
+        origin, destination, start, end = _draw_trips(
+            self.coordinates, self.districts, self.sizes, rng
+        )
+        delay = 4 * ((origin == delayed) | (destination == delayed))
+        kept = ((origin != fading) & (destination != fading)) | (rng.random(len(start)) < 0.3)
+        trips = Trips(origin[kept], destination[kept], (start + delay)[kept], (end + delay)[kept])
+        return dataclasses.replace(self, trips=trips)
 
     def to_city(self, slots: int = DEFAULT_SLOTS) -> City:
         """The city as pretraining sees it: trips in `slots` parts of a day, and no districts."""
@@ -91,7 +125,23 @@ class PlantedCity:
 
 
 def synthetic_city(regions: int = 64, *, seed: int = 0) -> PlantedCity:
-    """A week of trips between homes, offices, nightlife and industry, and each one's POIs."""
+    """A week of trips between homes, offices, nightlife and industry, and each one's POIs.
+
+    Args:
+        regions: The number of square regions, 16 or more.
+        seed: Seeds the districts, the POIs and the trips.
+
+    Returns:
+        The city with its planted `districts`. `to_city()` gives what `pretrain` takes.
+
+    Raises:
+        InputError: If there are too few or too many regions.
+
+    Example:
+        >>> import graphst_jax as gj
+        >>> gj.synthetic_city(16)
+        <PlantedCity: 16 regions, 2,400 trips>
+    """
     check_size(regions)
     if regions < _MIN_REGIONS:
         raise InputError(f"A synthetic city needs at least {_MIN_REGIONS} regions.")
@@ -112,7 +162,7 @@ def synthetic_city(regions: int = 64, *, seed: int = 0) -> PlantedCity:
     size = rng.lognormal(0, 0.3, regions)
     pois = rng.poisson(_POIS_PER_REGION * size[:, None] * mix / mix.sum(axis=1, keepdims=True))
     trips = _draw_trips(coordinates, districts, size, rng)
-    return PlantedCity(coordinates, districts, pois.astype(float), trips)
+    return PlantedCity(coordinates, districts, pois.astype(float), trips, size)
 
 
 def _draw_trips(

@@ -27,6 +27,19 @@ def read_benchmark(
         folder: Holds mob-adj.npy, poi_dist.npy or both, and perhaps landUse_dist.npy.
         regions: Polygons in the order of the arrays' rows.
         **options: Fields of `ReadOptions`.
+
+    Returns:
+        The city, whose ids are the polygons' or else the row numbers.
+
+    Raises:
+        InputError: If the folder has neither array, or their shapes disagree.
+
+    Example:
+        >>> import graphst_jax as gj
+        >>> import numpy as np
+        >>> np.save("mob-adj.npy", [[0, 5], [4, 0]])
+        >>> gj.read_benchmark(".")
+        <City: 2 regions, no POIs, 9 trips in 1 time slot, no geography>
     """
     chosen, folder = ReadOptions().replace(**options), Path(folder).expanduser()
     if not folder.is_dir():
@@ -40,12 +53,13 @@ def read_benchmark(
     called = {source: str(path) for source, path in paths.items()}
     notes = [f"Read {', '.join(path.name for path in paths.values())} in {folder}."]
     notes += [f"There is no {FILES[s]} in {folder}." for s in ("trips", "pois") if s not in paths]
-    ids, placed = None, {}
+    ids, placed = None, dict[str, Any](integer_ids=True)
     if regions is not None:
         with Tables(chosen) as tables:
             boundaries = Boundaries.open(tables, regions)
             found = boundaries.by_row(chosen.region_id)
         ids, placed, called["ids"] = found.ids, geography(found), boundaries.table.name
+        placed["integer_ids"] = found.integer_ids
         notes += [*found.notes, *tables.notes]
     city = City(**city_of_arrays(arrays, ids, called))
     if chosen.slots not in (None, city.slots):

@@ -19,7 +19,7 @@ from graphst_jax.tables.files.paths import Source, is_path
 
 Patterns = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
-_INPUTS = ("regions", "pois", "trips", "attributes", "stations")
+_INPUTS = ("regions", "pois", "trips", "attributes", "stations", "boundary")
 _SIDECARS = {".dbf", ".shx", ".prj", ".cpg", ".sbn", ".sbx", ".qix", ".qmd", ".qml", ".xml", ".md"}
 _BENCHMARK_OPTIONS = {"slots", "region_id", "encoding", "crs", "header", "layer"}
 _EXPECTED = "neither mob-adj.npy nor poi_dist.npy, and none of regions.*, pois.* and trips.*"
@@ -30,8 +30,8 @@ logger = logging.getLogger(__name__)
 def read_cities(patterns: Patterns, **options: Any) -> dict[str, City]:
     """Reads a city from each of some folders. The labels that may lie in them are never opened.
 
-    A folder holds regions.*, pois.*, trips.*, attributes.* and stations.*, as `read_city` takes
-    them, of which any may be absent; or it has the layout of `read_benchmark`.
+    A folder holds regions.*, pois.*, trips.*, attributes.*, stations.* and boundary.*, as
+    `read_city` takes them, and any may be absent. Or it has the layout of `read_benchmark`.
 
     Args:
         patterns: A folder, a glob pattern, or a list of either.
@@ -108,6 +108,8 @@ class CityFolder:
                 files[source] = exact[0]
             if others := [entry.name for entry in alike if entry not in exact]:
                 notes.append(f"Left out {listed(others)} in {path}: only {source}.* is read.")
+        if "regions" in files and (unused := files.pop("boundary", None)):
+            notes.append(f"Left out {unused}, since the folder has its own regions.")
         if is_benchmark or files.keys() & {"regions", "pois", "trips"}:
             return cls(path, files, is_benchmark, tuple(notes))
         return None

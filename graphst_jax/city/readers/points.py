@@ -32,9 +32,27 @@ _NOMINAL = 0.01  # of the median price: a transfer for $10 is no sale
 def count_points(
     points: Source, ids: Sequence[str], *, regions: Source = None, **options: Any
 ) -> tuple[dict[str, np.ndarray], list[str]]:
-    """Labels in the order of `ids`, and notes. `options` are fields of `PointOptions`.
+    """Gathers events, such as crimes or sales, into regions to serve as labels.
 
-    The labels are the count, the counts of the commonest categories, and the median value.
+    Args:
+        points: A table with a place per event, a glob pattern, or a list of either.
+        ids: The regions, in the order of the labels.
+        regions: Their polygons. H3 cells need none, nor do events that name their region.
+        **options: Fields of `PointOptions`.
+
+    Returns:
+        The (regions,) labels by name, and notes on what was read. The labels are the count, the
+        counts of the commonest values of `point_category`, and the median value.
+
+    Raises:
+        InputError: If the events have no readable place, or next to none lies in the regions.
+
+    Example:
+        >>> import graphst_jax as gj
+        >>> import pandas as pd
+        >>> sales = pd.DataFrame({"zone": ["a", "a", "b"], "price": [100, 300, 250]})
+        >>> gj.count_points(sales, ["a", "b"])[0]["median price"].tolist()
+        [200.0, 250.0]
     """
     chosen = PointOptions().replace(**options)
     with Tables(chosen) as tables:

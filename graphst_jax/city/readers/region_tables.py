@@ -19,6 +19,7 @@ _PLACING = "lon lng long longitude lat latitude"
 _UNKNOWN = {"n/a", "#n/a", "nan", "null", "-"}
 _BLANK_CLASS = "(blank)"
 _MOST_CLASSES = 100
+_LISTED_GAPS = 8
 
 
 class RegionColumns(NamedTuple):
@@ -39,8 +40,12 @@ def read_columns(
     *,
     id_column: str | None = None,
     classes: Sequence[str] = (),
+    keep_spelling: bool = False,
 ) -> RegionColumns:
-    """Each column in the order of `ids`. The numbers in the columns named `classes` are classes."""
+    """Each column in the order of `ids`. The numbers in the columns named `classes` are classes.
+
+    Classes are in lower case, or with `keep_spelling` as the table first writes each.
+    """
     table = tables.open(with_index(source, ids), flag)
     id_flag = f"{flag.removesuffix('s')}_id"
     if id_column is None:
@@ -52,6 +57,8 @@ def read_columns(
     unused = []
     for column in (c for c in table.every_column if c != key):
         values = _values(table, column, coded=column in coded)
+        if keep_spelling and values is not None and values.dtype.kind == "U":
+            values = _as_first_written(values, table.texts(column))
         if values is None:
             unused.append(column)
         elif found.setdefault(table.columns[column], values) is not values:
@@ -80,6 +87,11 @@ def read_attributes(
     numbers, gaps = {}, []
     for name, values in found.items():
         if values.dtype.kind != "U":
+            if (infinite := np.flatnonzero(np.isinf(values))).size:
+                raise InputError(
+                    f"--attributes must be finite, but {name!r} is {values[infinite[0]]} in the "
+                    f"region {ids[infinite[0]]!r}. Fix the cell, or leave it empty."
+                )
             numbers[name] = values
             if count := np.isnan(values[is_listed]).sum():
                 gaps.append(f"{count:,} in {name!r}")
@@ -91,9 +103,9 @@ def read_attributes(
     if not numbers:
         raise InputError("--attributes has no column of numbers or classes beside its ids.")
     if gaps:
-        tables.notes.append(
-            f"Gaps in the attributes, which are marked as unknown: {', '.join(gaps)}."
-        )
+        more = f" and in {len(gaps) - _LISTED_GAPS:,} more" if len(gaps) > _LISTED_GAPS else ""
+        where = ", ".join(gaps[:_LISTED_GAPS]) + more
+        tables.notes.append(f"Gaps in the attributes, which are marked as unknown: {where}.")
     if absent := [id for id, has_row in zip(ids, is_listed, strict=True) if not has_row]:
         tables.notes.append(
             f"{len(absent):,} region(s) have no row of attributes: {listed(absent)}."
@@ -163,6 +175,11 @@ def _values(table: Table, column: int, *, coded: bool) -> np.ndarray | None:
     if len(set(map(folded, filled))) > min(_MOST_CLASSES, len(texts) / 2):
         return None
     return np.array(["" if text in _UNKNOWN else text for text in map(folded, texts)])
+
+
+def _as_first_written(classes: np.ndarray, texts: np.ndarray) -> np.ndarray:
+    _, firsts, inverse = np.unique(classes, return_index=True, return_inverse=True)
+    return np.where(classes == "", "", texts[firsts][inverse])
 
 
 def _numbers(table: Table, column: int) -> np.ndarray:

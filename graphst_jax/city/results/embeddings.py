@@ -213,7 +213,7 @@ def join_embeddings(by_city: Mapping[str, Embeddings]) -> Embeddings:
     def spelled(name: str, ids: Sequence[str]) -> list[str]:
         return [f"{name}{CITY_SEPARATOR}{id}" if are_shared else id for id in ids]
 
-    filled = collections.defaultdict(list)
+    filled = collections.defaultdict[str, list[str]](list)
     for name, part in by_city.items():
         for source, ids in part.filled.items():
             filled[source] += spelled(name, ids)

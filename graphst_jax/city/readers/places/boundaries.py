@@ -6,7 +6,13 @@ import numpy as np
 import shapely
 
 from graphst_jax.city.data.city import MAX_REGIONS, check_size
-from graphst_jax.city.readers.places.ids import HALF_DISTINCT, NEARLY_DISTINCT, IdColumns, ZoneUse
+from graphst_jax.city.readers.places.ids import (
+    HALF_DISTINCT,
+    NEARLY_DISTINCT,
+    IdColumns,
+    ZoneUse,
+    came_as_integers,
+)
 from graphst_jax.city.readers.places.regions import Regions
 from graphst_jax.errors import InputError
 from graphst_jax.names import id_key, listed
@@ -21,14 +27,14 @@ class Boundaries:
 
     @classmethod
     def open(cls, tables: Tables, source: Source, flag: str = "regions") -> Self:
-        return cls(tables.open(source, flag, most_polygons=MAX_REGIONS + 1))
+        return cls(tables.open(source, flag, most_polygons=MAX_REGIONS + 1), flag)
 
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: Table, flag: str = "regions") -> None:
         self.table = table
         shaped = [column for column in table.every_column if geometry.holds_geometry(table, column)]
         if not shaped:
             raise table.error(
-                "it has no geometry column. --regions takes GeoJSON, a Shapefile, a GeoPackage, "
+                f"it has no geometry column. --{flag} takes GeoJSON, a Shapefile, a GeoPackage, "
                 "GeoParquet, or a table with polygons as WKT."
             )
         if table.size > MAX_REGIONS:
@@ -70,7 +76,8 @@ class Boundaries:
                 f"Regions: {listed(list(aliases))} are parts of {listed(list(aliases.values()))}."
             )
         keyed = {id_key(alias): id for alias, id in aliases.items()}
-        return Regions(tuple(rows), polygons, tuple(notes), self.ids.names(column, firsts), keyed)
+        names, are_integers = self.ids.names(column, firsts), self._are_integers(column)
+        return Regions(tuple(rows), polygons, tuple(notes), names, keyed, are_integers)
 
     def by_row(self, region_id: str | None) -> Regions:
         """One region per polygon, to go with arrays whose rows are in the same order."""
@@ -87,7 +94,11 @@ class Boundaries:
                 f"not match the arrays' rows. Sort them, or pass --region_id={name} if they do."
             )
         notes = (self._summary(column, len(ids)),)
-        return Regions(tuple(ids), self.polygons, notes, self.ids.names(column, range(len(ids))))
+        names, are_integers = self.ids.names(column, range(len(ids))), self._are_integers(column)
+        return Regions(tuple(ids), self.polygons, notes, names, integer_ids=are_integers)
+
+    def _are_integers(self, column: int | None) -> bool:
+        return column is None or came_as_integers(self.table, column, self._ids(column))
 
     def _checked(self, polygons: np.ndarray) -> np.ndarray:
         name = self.table.name

@@ -8,6 +8,7 @@ import numpy as np
 import shapely
 
 from graphst_jax.city.data.city import MAX_REGIONS
+from graphst_jax.city.readers.places.boundaries import Boundaries
 from graphst_jax.city.readers.places.place import Place
 from graphst_jax.city.readers.places.regions import Regions
 from graphst_jax.errors import InputError
@@ -38,6 +39,31 @@ def hexagons(places: Sequence[Place], resolution: int) -> Regions:
     area = h3.average_hexagon_area(resolution)
     note = f"Regions: the H3 cells of resolution {resolution} ({area:.3g} km²) that hold a point."
     return Regions(ids, regions_of_cells(ids).shapes, (note,))
+
+
+def hexagons_within(boundary: Boundaries, resolution: int) -> Regions:
+    """Every cell whose centre lies in one of the polygons of `boundary`."""
+    area, name = shapely.union_all(boundary.polygons), boundary.table.name
+    square_km = sum(
+        part.area * _KM_PER_DEGREE**2 * np.cos(np.radians(part.centroid.y))
+        for part in shapely.get_parts(area)
+    )
+    cell_km = h3.average_hexagon_area(resolution)
+    if square_km / cell_km > 2 * MAX_REGIONS:  # cells differ in size, by up to twice
+        raise _too_fine(resolution, round(square_km / cell_km / 2))
+    ids = sorted(set(h3.geo_to_cells(area, resolution)))
+    if len(ids) > MAX_REGIONS:
+        raise _too_fine(resolution, len(ids))
+    if len(ids) < 2:
+        raise InputError(
+            f"--boundary: {name} covers {square_km:.2g} km², too little for cells of "
+            f"{cell_km:.2g} km². Raise --h3."
+        )
+    note = (
+        f"Regions: the {len(ids):,} H3 cells of resolution {resolution} ({cell_km:.3g} km²) whose "
+        f"centres lie in {name}."
+    )
+    return Regions(tuple(ids), regions_of_cells(ids).shapes, (note,), is_bounded=True)
 
 
 def regions_of_cells(ids: Sequence[str]) -> Regions:

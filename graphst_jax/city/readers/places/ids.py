@@ -106,6 +106,14 @@ class IdColumns:
         return {}
 
 
+def came_as_integers(table: Table, column: int, ids: Sequence[str]) -> bool:
+    """Whether pandas would read these `ids` from that column as whole numbers, and lose nothing."""
+    has_no_types = re.search(r"(?i)\.(csv|tsv|txt|gz|xls[xm]?|ods)( in |$)", table.name)
+    if table.is_text(column) and not has_no_types:
+        return False
+    return all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", id) for id in ids)
+
+
 def id_text(cell: str, is_text: bool = False) -> str:
     """A column of numbers with gaps shows its ids as 8.0."""
     if is_text:

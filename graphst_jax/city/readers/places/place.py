@@ -130,6 +130,8 @@ class Place:
         lon, lat = self.sample
         if np.sum(regions.containing(lat, lon) != OUTSIDE) > 0.01 * len(lon):
             return self.swapped
+        if regions.is_bounded:
+            return "The --boundary holds next to no data; check that it is this city's."
         if self.crs:
             return f"Check that {self} is right, or set --crs."
         return "Check that the files describe the same city."

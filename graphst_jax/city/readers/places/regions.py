@@ -5,12 +5,14 @@ import functools
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+import shapely
 
 from graphst_jax.city.data.city import check_size
 from graphst_jax.city.readers.places.ids import ZoneUse, id_text
 from graphst_jax.city.readers.places.locator import OUTSIDE, Locator
 from graphst_jax.names import from_spreadsheet, id_key, rows_of
 from graphst_jax.tables import geometry
+from graphst_jax.tables.files.paths import Source
 
 _TAXI_ZONE_COLUMNS = {"pulocationid", "dolocationid"}
 _NO_TAXI_ZONES = {"264", "265"}  # New York's "unknown" and "outside the city"
@@ -21,7 +23,8 @@ class Regions:
     """`ids` in the input's order, and `shapes` in longitude and latitude if there are any.
 
     The shapes are polygons, or points where the regions are stations. `aliases` maps further
-    ids to those in `ids`.
+    ids to those in `ids`. `integer_ids` is as in `City`, and `is_bounded` marks the cells that
+    fill a user's boundary.
     """
 
     ids: tuple[str, ...]
@@ -29,6 +32,8 @@ class Regions:
     notes: tuple[str, ...]
     names: tuple[str, ...] = ()
     aliases: Mapping[str, str] = dataclasses.field(default_factory=dict)
+    integer_ids: bool = False
+    is_bounded: bool = False
 
     @functools.cached_property
     def containing(self) -> Locator:
@@ -46,6 +51,13 @@ class Regions:
         rows = rows_of((self.aliases.get(id_key(zone), zone) for zone in distinct), self.ids)
         found = dict(zip(distinct, rows.tolist(), strict=True))
         return np.array([found.get(zone or "", OUTSIDE) for zone in zones], int)
+
+
+def polygon_table(ids: Sequence[str], polygons: np.ndarray) -> Source:
+    """Regions in longitude and latitude, as a table that `--regions` takes."""
+    import pyarrow
+
+    return pyarrow.table({"id": ids, "geometry": shapely.to_wkb(polygons)})
 
 
 def regions_of_zones(zones: ZoneUse) -> Regions:

@@ -1,0 +1,67 @@
+"""The inputs among which `predict` chooses, each as a table of limited width."""
+
+import numpy as np
+from scipy.spatial import distance
+
+from graphst_jax.analysis.traits import Traits
+from graphst_jax.city.results.embeddings import Embeddings
+
+_LANDMARKS = 384
+_REACH = 0.3  # of the median distance, for the position kernel
+_BANDWIDTH = 6.0
+_TRAIT_WEIGHT = 0.3
+_POSITION_WEIGHT = 0.35
+
+
+def candidate_inputs(regions: Embeddings, places: np.ndarray | None) -> dict[str, np.ndarray]:
+    """(regions, width) tables, by a description of the model that reads each."""
+    vectors = _unit(regions.embeddings.astype(float))
+    inputs, described, joined = {"ridge on the embeddings": vectors}, "the embeddings", vectors
+    if (traits := Traits.of(regions.facts, len(vectors))).traits:
+        described += " and named features"
+        joined = _unit(np.hstack([vectors, _TRAIT_WEIGHT * _unit(traits.scores)]))
+        inputs[f"ridge on {described}"] = joined
+    landmarks = _landmarks(len(vectors))
+    squared = np.sum(joined**2, axis=1)
+    gaps = (squared[:, None] + squared[landmarks] - 2 * joined @ joined[landmarks].T).clip(0)
+    kernel = np.exp(-np.sqrt(gaps) / _BANDWIDTH)
+    if places is not None:
+        described += ", with position"
+        kernel += _POSITION_WEIGHT * _nearness(places, regions.cities, landmarks, _REACH)
+    return inputs | {f"kernel ridge on {described}": _nystrom(kernel, landmarks)}
+
+
+def position_alone(regions: Embeddings, places: np.ndarray) -> dict[str, np.ndarray]:
+    """The control, which knows where a region lies and nothing else."""
+    landmarks = _landmarks(len(places))
+    return {"position": _nystrom(_nearness(places, regions.cities, landmarks, 1), landmarks)}
+
+
+def _unit(table: np.ndarray) -> np.ndarray:
+    """Centred, with a mean square length of 1."""
+    centred = table - table.mean(axis=0)
+    return centred / max(np.sqrt(np.mean(np.sum(centred**2, axis=1))), 1e-30)
+
+
+def _landmarks(regions: int) -> np.ndarray:
+    return np.random.default_rng(0).permutation(regions)[:_LANDMARKS]
+
+
+def _nearness(
+    places: np.ndarray, cities: tuple[str, ...], landmarks: np.ndarray, reach: float
+) -> np.ndarray:
+    """(regions, landmarks): exp(−distance), in units of `reach` times the median within a city."""
+    lengths = distance.cdist(places, places[landmarks])
+    city = np.array(cities)[landmarks] if cities else np.zeros(len(landmarks))
+    within = lengths[landmarks][city[:, None] == city]
+    return np.exp(-lengths / (reach * (np.median(within[within > 0]) if within.any() else 1)))
+
+
+def _nystrom(kernel: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
+    """Rows whose products approximate a kernel, from its (regions, landmarks) columns.
+
+    With every region a landmark they are exact.
+    """
+    values, vectors = np.linalg.eigh(kernel[landmarks])
+    used = values > 1e-8 * values[-1]
+    return (kernel @ (vectors[:, used] / np.sqrt(values[used]))).astype(np.float32)
