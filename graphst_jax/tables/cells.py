@@ -4,10 +4,11 @@ import re
 
 CURRENCIES = "$€£¥￥₹₩₽₺₪₫₴฿"
 _GAP_WORDS = ["na", "#?n/a", "nan", "null", "none", "missing", "<na>", "[-.?\u2013\u2014]+"]
+_GAP_WORDS += ["[(]x[)]", "[*]+"]  # the US Census's
 _FORMULA_ERRORS = "#(div/0!|value!|ref!|num!|null!|name[?])"  # a spreadsheet's cells with no value
 GAP = f"(?i)[{CURRENCIES} ]*({'|'.join(_GAP_WORDS)}|{_FORMULA_ERRORS})"
-ACCOUNTING_NEGATIVE = r"^\( *(.*[0-9]) *\)$|^(.*[0-9])-$"
-"""(1.5) and 1.5- are −1.5. One of the two groups holds the digits."""
+ACCOUNTING_NEGATIVE = r"^\( *(.*[0-9]) *\)$"
+"""(1.5) is −1.5. A minus at the end is not read: in the US Census's tables it means "or less"."""
 
 WKT = r"(?i)(srid=\d+;)?(multi)?(point|polygon)\s*z?m?\s*\("
 
@@ -43,7 +44,7 @@ _ACCOUNTING_NEGATIVE = re.compile(ACCOUNTING_NEGATIVE)
 
 def is_number(cell: str) -> bool:
     plain = cell.translate(_TO_PLAIN).strip()
-    return bool(_NUMBER.fullmatch(_ACCOUNTING_NEGATIVE.sub(r"-\1\2", plain)))
+    return bool(_NUMBER.fullmatch(_ACCOUNTING_NEGATIVE.sub(r"-\1", plain)))
 
 
 def is_whole_number(cell: str) -> bool:

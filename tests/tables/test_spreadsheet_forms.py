@@ -12,8 +12,9 @@ import graphst_jax as gst
     ("cells", "expected"),
     [
         (["(1.5)", "($1,200.50)", "3"], [-1.5, -1200.5, 3]),
-        (["1,5-", "1.200-", "3"], [-1.5, -1200, 3]),
+        (["(1,5)", "(1.200)", "3"], [-1.5, -1200, 3]),
         (["#DIV/0!", "#NAME?", "3"], [np.nan, np.nan, 3]),
+        (["(X)", "***", "3"], [np.nan, np.nan, 3]),
     ],
 )
 def test_accounting_negatives_and_formula_errors(read, tmp_path, cells, expected):
@@ -47,3 +48,30 @@ def test_a_series_in_days_since_1899_has_its_time_of_day(tmp_path):
     rows = [f"{45363 + step / 12:.7f},{a},{b}" for step, (a, b) in enumerate(values)]
     (path := tmp_path / "series.csv").write_text("\n".join(["time,north,south", *rows]))
     assert gst.read_series(path).phase.tolist() == [step % 12 for step in range(40)]
+
+
+def test_the_censuss_mark_for_or_less_is_no_minus(read, tmp_path):
+    (path := tmp_path / "a.csv").write_text('zone,income\n7,"2,500-"\n8,51000\n9,48000')
+    with refused("'2,500-' in data row 1"):
+        read(attributes=path)
+
+
+@pytest.mark.parametrize("second", ["Geography,Estimate!!Income", ",EUR"])
+def test_a_second_header_of_descriptions_or_units(read, tmp_path, second):
+    (path := tmp_path / "a.csv").write_text(f"GEO_ID,B19013_001E\n{second}\n7,10\n8,20\n9,30")
+    city = read(attributes=path)
+    assert city.attributes[:, 0].tolist() == [10, 20, 30]
+    assert "second header" in " ".join(city.notes)
+
+
+@pytest.mark.parametrize(("a", "b"), [("north", "south"), ("A7", "A8")])
+def test_a_bad_first_row_is_no_second_header(read, a, b):
+    with refused("'about 3' in data row 1"):
+        read(None, trips=f"origin,destination,count\n{a},{b},about 3" + f"\n{b},{a},2" * 4)
+
+
+def test_a_footnote_is_no_zone(read):
+    rows = "origin,destination,count\nOld Town,Port,3\nPort,Old Town,4\n"
+    city = read(None, trips=rows + "\nSource: survey of 2024,,\n(2 rows affected)\n")
+    assert (city.ids, city.flows.sum()) == (("Old Town", "Port"), 7)
+    assert "skipped 2 row(s) below the table, from 'Source" in " ".join(city.notes)

@@ -8,6 +8,8 @@ from graphst_jax.tables import cells
 Rows = Sequence[Sequence[str]]
 """A file's first rows that are not blank, with their cells trimmed."""
 
+_FEWEST_ROWS = 3
+
 
 def first_row(rows: Rows) -> int:
     """The first row that is as full as most, which skips titles. An index may have no name."""
@@ -45,3 +47,25 @@ def has_header(rows: Rows) -> bool | None:
     if len(set(values)) < len(values) or not all(map(str.isdigit, values)):
         return False
     return None
+
+
+def has_second_header(rows: Rows) -> bool:
+    """Whether the row under the header holds descriptions or units.
+
+    It does if it has words above numbers and no datum, and its first cell is no id like the others.
+    """
+    if len(rows) < 2 + _FEWEST_ROWS or any(map(cells.is_datum, rows[1])):
+        return False
+    second, body = rows[1], rows[2:22]
+    ids_have_digits = all(_has_digit(row[0]) for row in body if len(row) > 1)
+    if second[0] and (_has_digit(second[0]) or not ids_have_digits):
+        return False
+    for column, cell in enumerate(second[1:], 1):
+        below = [row[column] for row in body if column < len(row) and not cells.is_gap(row[column])]
+        if not cells.is_gap(cell) and 2 * sum(map(cells.is_number, below)) > len(below):
+            return True
+    return False
+
+
+def _has_digit(cell: str) -> bool:
+    return any(map(str.isdigit, cell))

@@ -28,6 +28,8 @@ _NOT_TABLES = {".npy", ".npz", ".pkl", ".pickle"}
 _MEGABYTES = 600
 _WIDE = 200
 _MOST_OVERLONG = 0.01
+_MOST_FOOTNOTES = 100
+_NARROWEST_WITH_FOOTNOTES = 3  # in two columns, a lone name is a row with one gap
 
 
 class _Member(NamedTuple):
@@ -202,12 +204,15 @@ class Tables:
         if width > _WIDE:  # each column keeps its own blocks in memory, which cannot spill
             self._connection.execute(f"SET memory_limit = '{1000 + width}MB'")
         names, note = self._column_names(name, file, numbers_as_names)
+        header_rows = 0
+        if note is None:
+            header_rows = 2 if header.has_second_header(file.rows) else 1
 
         # Parsed once, since every question would parse it again. A spare column shows long rows.
         types = ("VARCHAR",) * width
         self._connection.execute(
             f"CREATE TABLE {view} AS {file.sql(width + 1)} "
-            f"WHERE {_is_filled((*types, 'VARCHAR'))} OFFSET {len(file.titles) + (note is None)}"
+            f"WHERE {_is_filled((*types, 'VARCHAR'))} OFFSET {len(file.titles) + header_rows}"
         )
         table = Table(
             name, names, types, view, self._connection, self.options, self.notes,
@@ -220,6 +225,10 @@ class Tables:
             table.say(note)
         elif all(map(str.isdigit, filter(None, names))):
             table.say("the numbers in its first row are taken as names; --header=none keeps them.")
+        if header_rows == 2:
+            second = file.separator.join(file.rows[1])[:60]
+            table.say(f"skipped a second header of descriptions or units, {second!r}.")
+        _drop_footnotes(table)
         _drop_malformed_rows(table, file.separator, has_header=note is None)
         return table
 
@@ -278,6 +287,27 @@ def _is_filled(types: Sequence[str]) -> str:
         f"trim(c{column}, ' \t\u00a0') <> ''" if kind == "VARCHAR" else f"c{column} IS NOT NULL"
         for column, kind in enumerate(types)
     )
+
+
+def _drop_footnotes(table: Table) -> None:
+    """Phrases that stand alone in the first column, below the last row of a wider table."""
+    if len(table.columns) < _NARROWEST_WITH_FOOTNOTES:
+        return
+    others = " OR ".join(f"{table.text(column)} NOTNULL" for column in table.every_column[1:])
+    ((rows,),) = table.rows("count(*)")
+    near_the_end = f"rowid >= {rows - _MOST_FOOTNOTES - 1}"
+    ((last_full,),) = table.rows("max(rowid)", f"WHERE {near_the_end} AND ({others})")
+    if last_full is None:
+        return
+    below = table.rows("rowid, c0", f"WHERE rowid > {last_full}")
+    notes = {
+        row: cell
+        for row, cell in below
+        if cell and len(cell.split()) > 1 and "\n" not in cell and not cells.is_datum(cell)
+    }
+    if notes:
+        table.connection.execute(f"DELETE FROM {table.view} WHERE rowid IN {list(notes)}")
+        table.say(f"skipped {len(notes)} row(s) below the table, from {notes[min(notes)][:40]!r}.")
 
 
 def _drop_malformed_rows(table: Table, separator: str, *, has_header: bool) -> None:

@@ -262,7 +262,7 @@ def test_polygons_that_share_an_id_are_one_region(read):
         ({"trips": "origin,destination,count\n7,8,-1\n"}, "'count' has negative counts"),
         ({"trips": "origin,destination,count\n7,8,inf\n"}, "non-finite counts"),
         ({"trips": "origin,destination,count\n7,8,<5\n7,9,1\n"}, "holds '<5' .* --missing"),
-        ({"trips": TRIPS.format("45355.66", "45355.67")}, "such as '45355.66' in 'start_time'"),
+        ({"trips": TRIPS.format("45355", "45355.67")}, "such as '45355' in 'start_time'"),
         ({"trips": TRIPS.format("soon", "later")}, "a time such as 'later' in 'end_time'"),
         ({"trips": "origin,destination\n7,8\n", "poi_count": "n"}, "nothing without --pois"),
         ({"trips": "origin,destination,count\n7,8,0\n"}, "every count in the regions is 0"),
