@@ -47,6 +47,7 @@ def cluster_report(result: Clusters) -> str:
         result.regions,
         [type_column(result)],
         clusters=result,
+        listed_traits=None,
         notes=[*result.regions.notes, *result.regions.fillings],
     )
 

@@ -16,6 +16,7 @@ from graphst_jax.report.answers import type_column
 from graphst_jax.report.regions import principal_components, regions_page
 
 _UNIT = 1000
+_LISTED_TRAITS = 4
 _MOST_NUMBERS = 2_600_000  # regions × width
 
 
@@ -91,6 +92,7 @@ def _page(
         [type_column(clusters)],
         data={"likeness": likeness, "curves": training.curves(metrics)},
         clusters=clusters,
+        listed_traits=_LISTED_TRAITS,
         pois=0 if pois is None else np.nansum(pois),
         trips=0 if trips is None else np.nansum(trips),
         width=width,

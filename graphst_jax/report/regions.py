@@ -57,13 +57,21 @@ def regions_page(
     data: dict[str, Any] | None = None,
     **values: Any,
 ) -> str:
-    """A page whose map starts with the first of `columns`. `order` is that of the table's rows."""
+    """A page whose map starts with the first of `columns`.
+
+    A page that ranks the regions gives that `order`, and their plain counts then make way for its
+    own columns. Any other page lists the busiest regions first.
+    """
     atlas, is_placed = _atlas(regions)
-    columns = [*columns, *_plain_counts(regions.facts)]
+    counts = _plain_counts(regions.facts)
+    if order is None:
+        order = _busiest_first(regions)
+    else:
+        counts = [dataclasses.replace(column, leads=False, in_table=False) for column in counts]
     shared = {
         "atlas": atlas.for_scripts(),
-        "columns": [column.for_scripts() for column in columns],
-        "order": _busiest_first(regions) if order is None else order,
+        "columns": [column.for_scripts() for column in (*columns, *counts)],
+        "order": order,
         "fillings": _fillings(regions),
         "traits": _traits(regions),
         "rhythm": _rhythm(regions.facts),

@@ -175,6 +175,16 @@ def test_the_map_follows_the_choice(screen, html):
     assert screen.map_shows(*centre(CITY, 99))
 
 
+def test_a_far_island_does_not_shrink_the_first_view(screen):
+    shapes = CITY.boundaries.copy()
+    shapes[0] = shapely.transform(shapes[0], lambda points: points - 1)
+    city = dataclasses.replace(CITY, boundaries=shapes)
+    page = screen.open(city_report(city, FOUND, NO_LINKS, [], {}))
+    assert screen.map_shows(*centre(city, 99)) and not screen.map_shows(*centre(city, 0))
+    page.click("#whole")
+    assert screen.map_shows(*centre(city, 0))
+
+
 def test_the_address_keeps_the_choice(screen, html):
     page = screen.open(html)
     screen.search("East Village")

@@ -139,6 +139,16 @@ def test_the_table_holds_every_edge_and_sorts(screen):
     assert sorted(row[0] for row in screen.rows()) == sorted(f"{a} → {b}" for a, b in pairs)
 
 
+def test_a_blot_of_links_is_thinned_on_the_map_alone(screen):
+    edges = [Edge(*pair, 1.0) for pair in np.argwhere(~np.eye(60, dtype=bool)).tolist()]
+    positions = np.random.default_rng(0).random((60, 2))
+    result = recovered(list(map(str, range(60))), edges, positions=positions)
+    page = screen.open(network_report(result, {}), "#node=59")
+    assert re.fullmatch(r"The map draws the first 1,\d+ links\.", page.text_content("#thinned"))
+    assert "118 links found" in page.inner_text("#choice")
+    assert "of 3,540 shown" in page.inner_text("#table")
+
+
 def test_a_metro_is_drawn_by_station_and_listed_by_platform(screen):
     stops = {"Red": [("Bank", "Angel"), ("Angel", "Oval")], "Blue": [("Angel", "Kew")]}
     network = Network.from_links(stops)

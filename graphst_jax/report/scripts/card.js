@@ -11,10 +11,16 @@ function cellText({ values, classes, texts, blank }, row) {
 }
 
 // A link to a region, with what tells it from its namesakes and whether it was filled in.
-function regionLink(row, withCity) {
+function regionAnchor(row, withCity) {
   const id = atlas.titles[row] !== atlas.ids[row] && atlas.ids[row];
-  const about = [id, withCity && atlas.cities[row], data.fillings[row] && "filled in"].filter(Boolean);
-  return [link(chooseRegion(row), atlas.titles[row]), " ", element("span", { class: "quiet" }, about.join(" · "))];
+  const about = [id, withCity && atlas.cities[row], data.fillings[row] && "filled in"].filter(
+    Boolean,
+  );
+  return [
+    anchor(chooseRegion(row), atlas.titles[row]),
+    " ",
+    element("span", { class: "quiet" }, about.join(" · ")),
+  ];
 }
 
 // The traits that set both regions apart from their city in the same way, the most telling first.
@@ -23,7 +29,10 @@ function sharedTraits(first, second) {
   const weightIn = (row, phrase) => weights[row][fitting[row].indexOf(phrase)] ?? 0;
   const lesser = (phrase) => Math.min(weightIn(first, phrase), weightIn(second, phrase));
   const shared = fitting[first].filter(lesser).sort((a, b) => lesser(b) - lesser(a) || a - b);
-  return shared.slice(0, REASONS).map((phrase) => phrases[phrase]).join(", ");
+  return shared
+    .slice(0, REASONS)
+    .map((phrase) => phrases[phrase])
+    .join(", ");
 }
 
 function mostAlike(chosen, { values }) {
@@ -33,12 +42,22 @@ function mostAlike(chosen, { values }) {
     const entries = found.slice(0, ALIKE).map((row) => {
       const reasons = sharedTraits(chosen, row);
       const likeness = values[row].toFixed(2).replace("-", "−");
-      return entry(likeness, regionLink(row, isAbroad(row)), reasons && quiet(`Both: ${reasons}`));
+      return entry(
+        likeness,
+        regionAnchor(row, isAbroad(row)),
+        reasons && quiet(`Both: ${reasons}`),
+      );
     });
-    return found.length ? [element("h3", {}, heading), element("ol", { id, class: "entries" }, entries)] : [];
+    return found.length
+      ? [element("h3", {}, heading), element("ol", { id, class: "entries" }, entries)]
+      : [];
   }
   return [
-    ...list("alike", "Most alike", others.filter((row) => !isAbroad(row))),
+    ...list(
+      "alike",
+      "Most alike",
+      others.filter((row) => !isAbroad(row)),
+    ),
     ...list("abroad", "Most alike in other cities", others.filter(isAbroad)),
   ];
 }
@@ -46,9 +65,15 @@ function mostAlike(chosen, { values }) {
 function rhythmTable(row) {
   const most = Math.max(...data.rhythm.flatMap((part) => part.counts.map((counts) => counts[row])));
   if (!(most > 0)) return null;
-  const bar = (count) => element("td", { class: "bar", style: `--share: ${(100 * count) / most}%` }, number(count));
+  const bar = (count) =>
+    element("td", { class: "bar", style: `--share: ${(100 * count) / most}%` }, number(count));
   const lines = data.rhythm.map(({ name, counts }) =>
-    element("tr", {}, element("td", {}, name), counts.map((each) => bar(each[row]))),
+    element(
+      "tr",
+      {},
+      element("td", {}, name),
+      counts.map((each) => bar(each[row])),
+    ),
   );
   const headings = ["Trips by time", "Leaving", "Arriving"].map((name) => element("th", {}, name));
   return element("table", { id: "rhythm" }, element("tr", {}, headings), lines);
@@ -63,9 +88,14 @@ function card(row, likeness) {
   return [
     element("h2", {}, atlas.titles[row]),
     quiet(where.join(" · ")),
-    data.fillings[row] && warning(`Its ${data.fillings[row]} were not observed, but filled in from other regions.`),
-    data.columns.some((column) => column.unsure?.[row]) && warning("It lies far from any label, so it is less certain."),
-    facts([...figures(data.columns.filter((column) => column.leads)), ...(traits ? [["Stands out for", traits]] : [])]),
+    data.fillings[row] &&
+      warning(`Its ${data.fillings[row]} were not observed, but filled in from other regions.`),
+    data.columns.some((column) => column.unsure?.[row]) &&
+      warning("It lies far from any label, so it is less certain."),
+    facts([
+      ...figures(data.columns.filter((column) => column.leads)),
+      ...(traits ? [["Stands out for", traits]] : []),
+    ]),
     ...(likeness ? mostAlike(row, likeness) : []),
     rhythmTable(row),
     facts(figures(data.columns.filter((column) => !column.leads))),

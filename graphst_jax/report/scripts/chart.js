@@ -23,7 +23,11 @@ function chart(lines, ticks) {
     { class: "chart" },
     element("figcaption", {}, keys),
     element("svg", { ...frame, "aria-label": lines.map((line) => line.name).join(" and ") }, paths),
-    element("div", { class: "ticks quiet" }, ticks.map((tick) => element("span", {}, tick))),
+    element(
+      "div",
+      { class: "ticks quiet" },
+      ticks.map((tick) => element("span", {}, tick)),
+    ),
   );
 }
 

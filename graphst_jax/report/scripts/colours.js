@@ -8,7 +8,10 @@ function classColours(count) {
 // A colouring has `keys` of a colour and a name, and gives each value's key.
 function byClass({ classes }) {
   const colours = classColours(classes.length);
-  return { keys: classes.map((name, code) => ({ name, colour: colours[code] })), keyOf: (code) => code };
+  return {
+    keys: classes.map((name, code) => ({ name, colour: colours[code] })),
+    keyOf: (code) => code,
+  };
 }
 
 // Cuts that leave about as many values in each shade, since a city's figures are mostly skewed.
@@ -17,7 +20,10 @@ function evenCuts(sorted, shades) {
   if (!aboveLeast.length) return [];
   const leastFillsAShade = sorted.length - aboveLeast.length > sorted.length / shades; // many zeros
   const [values, first] = leastFillsAShade ? [aboveLeast, 0] : [sorted, 1];
-  const shares = Array.from({ length: shades - 1 }, (_, step) => (step + first) / (shades - 1 + first));
+  const shares = Array.from(
+    { length: shades - 1 },
+    (_, step) => (step + first) / (shades - 1 + first),
+  );
   return [...new Set(shares.map((share) => values[Math.floor(share * values.length)]))];
 }
 
@@ -27,7 +33,8 @@ function byNumber({ values, signed, cuts }) {
   const sorted = Float64Array.from(known, signed ? Math.abs : Number).sort();
   cuts ??= evenCuts(sorted, signed ? (shades.length + 1) / 2 : shades.length);
   if (signed) cuts = [...cuts.map((cut) => -cut).reverse(), ...cuts];
-  const keyOf = (value) => cuts.filter((cut) => (signed && cut < 0 ? value > cut : value >= cut)).length;
+  const keyOf = (value) =>
+    cuts.filter((cut) => (signed && cut < 0 ? value > cut : value >= cut)).length;
   const least = known.reduce((a, b) => Math.min(a, b), Infinity);
   const keys = [least, ...cuts].map((low, step) => ({
     name: step || least < (cuts[0] ?? Infinity) ? number(low) : "",
@@ -71,17 +78,23 @@ function paint(column, only) {
 function showLegend(column, keys, only) {
   const blank = themed("blank");
   const classKey = ({ name, colour }, code) =>
-    link({ only: code + 1 }, swatch((only ?? code) === code ? colour : blank), name);
+    anchor({ only: code + 1 }, swatch((only ?? code) === code ? colour : blank), name);
   const shade = ({ name, colour }) => element("span", {}, swatch(colour), name);
-  const legend = column.classes ? keys.map(classKey) : [element("div", { class: "ramp" }, keys.map(shade))];
-  if (only !== null) legend.unshift(link({ only: "" }, element("b", {}, "Show all")));
+  const legend = column.classes
+    ? keys.map(classKey)
+    : [element("div", { class: "ramp" }, keys.map(shade))];
+  if (only !== null) legend.unshift(anchor({ only: "" }, element("b", {}, "Show all")));
   const occurs = (test) => shown.rows.some(test);
-  if (occurs((row) => column.values[row] === null)) legend.push(element("span", {}, swatch(blank), column.blank));
+  if (occurs((row) => column.values[row] === null))
+    legend.push(element("span", {}, swatch(blank), column.blank));
   const doubts = [
     occurs((row) => data.fillings[row]) && "filled in",
     occurs((row) => column.unsure?.[row]) && "far from any label",
   ].filter(Boolean);
-  if (doubts.length) legend.push(element("span", {}, element("span", { class: "swatch hatched" }), doubts.join(", or ")));
+  if (doubts.length)
+    legend.push(
+      element("span", {}, element("span", { class: "swatch hatched" }), doubts.join(", or ")),
+    );
   byId("legend").replaceChildren(...legend);
   byId("legend").classList.toggle("classes", Boolean(column.classes));
 

@@ -24,7 +24,11 @@ const quiet = (...children) => element("div", { class: "quiet" }, ...children);
 const swatch = (colour) => element("span", { class: "swatch", style: `background: ${colour}` });
 const option = (name) => element("option", { value: name }, name);
 const facts = (pairs) =>
-  element("dl", {}, pairs.flatMap(([name, value]) => [element("dt", {}, name), element("dd", {}, value)]));
+  element(
+    "dl",
+    {},
+    pairs.flatMap(([name, value]) => [element("dt", {}, name), element("dd", {}, value)]),
+  );
 const entry = (figure, ...children) =>
   element("li", {}, element("span", { class: "figure" }, figure), ...children);
 
@@ -63,15 +67,15 @@ const address = {
   },
 };
 
-const link = (changes, ...children) =>
+const anchor = (changes, ...children) =>
   element("a", { href: `#${new URLSearchParams(changes)}` }, ...children);
 
-// A link changes only the part of the address that it names.
+// An anchor changes only the part of the address that it names.
 addEventListener("click", (event) => {
-  const anchor = event.target.closest("a[href^='#']");
-  if (!anchor || event.ctrlKey || event.metaKey) return;
+  const clicked = event.target.closest("a[href^='#']");
+  if (!clicked || event.ctrlKey || event.metaKey) return;
   event.preventDefault();
-  address.set(Object.fromEntries(new URLSearchParams(anchor.hash.slice(1))));
+  address.set(Object.fromEntries(new URLSearchParams(clicked.hash.slice(1))));
   reveal();
 });
 
@@ -84,7 +88,7 @@ function reveal() {
 
 // Puts a choice's card in the place of the overview. `clear` is the change that undoes the choice.
 function showCard(children, clear) {
-  const back = link(clear, "✕ Close");
+  const back = anchor(clear, "✕ Close");
   back.className = "back";
   byId("choice").replaceChildren(...(children ? [back, ...children.filter(Boolean)] : []));
   byId("choice").hidden = !children;

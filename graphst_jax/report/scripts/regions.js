@@ -8,24 +8,33 @@ let colouring = mapped[0];
 
 function likenessTo(chosen) {
   const { directions, unit } = data.likeness;
-  const product = (other) => other.reduce((sum, value, axis) => sum + value * directions[chosen][axis], 0);
+  const product = (other) =>
+    other.reduce((sum, value, axis) => sum + value * directions[chosen][axis], 0);
   const values = directions.map((other) => product(other) / unit ** 2);
   return { name: LIKENESS, values, cuts: [0, 0.15, 0.3, 0.45, 0.6, 0.75] };
 }
 
 const tableColumns = [
-  { name: "Region", value: titleWithId, cell: (row) => regionLink(row, true) },
-  ...data.columns.filter((column) => column.in_table).map((column) => {
-    const isNumber = Boolean(column.values) && !column.classes;
-    const cell = (row) => cellText(column, row);
-    return { name: column.name, isNumber, cell, value: isNumber ? (row) => column.values[row] : cell };
-  }),
+  { name: "Region", value: titleWithId, cell: (row) => regionAnchor(row, true) },
+  ...data.columns
+    .filter((column) => column.in_table)
+    .map((column) => {
+      const isNumber = Boolean(column.values) && !column.classes;
+      const cell = (row) => cellText(column, row);
+      return {
+        name: column.name,
+        isNumber,
+        cell,
+        value: isNumber ? (row) => column.values[row] : cell,
+      };
+    }),
 ];
 
 // Landmarks, or else the regions' own names, the widest region first.
 function namesToShow() {
   if (atlas.landmarks.length) return atlas.landmarks.filter(({ row }) => shown.shapes[row]);
-  const width = (row) => boundsOf(shown.shapes[row]).getEast() - boundsOf(shown.shapes[row]).getWest();
+  const width = (row) =>
+    boundsOf(shown.shapes[row]).getEast() - boundsOf(shown.shapes[row]).getWest();
   const named = shown.rows.filter((row) => atlas.titles[row] !== atlas.ids[row]);
   return named.sort((a, b) => width(b) - width(a)).map(labelOf);
 }
@@ -33,8 +42,13 @@ function namesToShow() {
 function markChoice(row) {
   outline.clearLayers();
   if (row === undefined) return;
-  for (const [colour, weight] of [["paper", 6], ["ink", 2.5]]) {
-    outline.addLayer(shapeOf(row, { color: themed(colour), weight, radius: 9, fill: false, interactive: false }));
+  for (const [colour, weight] of [
+    ["paper", 6],
+    ["ink", 2.5],
+  ]) {
+    outline.addLayer(
+      shapeOf(row, { color: themed(colour), weight, radius: 9, fill: false, interactive: false }),
+    );
   }
   follow(boundsOf(shown.shapes[row]), 16);
 }
@@ -47,8 +61,11 @@ function show() {
 
   const likeness = isChosen && data.likeness && likenessTo(chosen);
   colouring = mapped.find(({ name }) => name === address.get("colour")) || likeness || mapped[0];
-  const only = colouring.classes?.[address.get("only") - 1] === undefined ? null : address.get("only") - 1;
-  byId("colour").replaceChildren(...[likeness, ...mapped].filter(Boolean).map(({ name }) => option(name)));
+  const only =
+    colouring.classes?.[address.get("only") - 1] === undefined ? null : address.get("only") - 1;
+  byId("colour").replaceChildren(
+    ...[likeness, ...mapped].filter(Boolean).map(({ name }) => option(name)),
+  );
   byId("colour").value = colouring.name;
 
   markChoice(chosen);
@@ -65,10 +82,9 @@ byId("city").hidden = !atlas.cities.length;
 byId("city").onchange = ({ target }) => address.set({ city: target.value, region: "" });
 byId("colour").onchange = ({ target }) =>
   address.set({ colour: target.value === LIKENESS ? "" : target.value, only: "" });
-respond(
-  shown.layer,
-  ({ row }) => address.set(chooseRegion(row)),
-  ({ row }) => [element("b", {}, atlas.titles[row]), quiet(`${colouring.name}: ${cellText(colouring, row)}`)],
-);
+respond(shown.layer, chooseRegion, (row) => [
+  element("b", {}, atlas.titles[row]),
+  quiet(`${colouring.name}: ${cellText(colouring, row)}`),
+]);
 enableSearch(chooseRegion);
 address.watch(show);

@@ -21,9 +21,11 @@ function enableSearch(changeOf) {
   function suggest() {
     const { exact, partial } = matchesOf(box.value);
     const found = [...new Set([...exact, ...partial])];
-    const lines = found.slice(0, MATCHES).map((row) =>
-      link(changeOf(row), [titleWithId(row), atlas.cities[row]].filter(Boolean).join(", ")),
-    );
+    const lines = found
+      .slice(0, MATCHES)
+      .map((row) =>
+        anchor(changeOf(row), [titleWithId(row), atlas.cities[row]].filter(Boolean).join(", ")),
+      );
     if (!found.length) lines.push(quiet(`Nothing is called “${box.value.trim()}”.`));
     if (found.length > MATCHES) lines.push(quiet(`and ${number(found.length - MATCHES)} more`));
     list.replaceChildren(...lines);
@@ -49,7 +51,9 @@ function enableSearch(changeOf) {
     event.preventDefault();
     stops[stops.indexOf(event.target) + step]?.focus();
   };
-  addEventListener("click", ({ target }) => (list.hidden ||= target !== box));
+  addEventListener("click", ({ target }) => {
+    if (target !== box) list.hidden = true;
+  });
 }
 
 // Keeps the box in step with the choice, however that was made.

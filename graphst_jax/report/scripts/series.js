@@ -5,14 +5,19 @@ const STEPS_SHOWN = 120;
 function readings(measure, node, start, stop) {
   const column = data.series.nodes.indexOf(node);
   const [low, level] = [measure.low[column], measure.level[column]];
-  return measure.levels[column].slice(start, stop).map((each) => (each < 0 ? null : low + each * level));
+  return measure.levels[column]
+    .slice(start, stop)
+    .map((each) => (each < 0 ? null : low + each * level));
 }
 
 function moment(step) {
   const { times, first } = data.series;
   if ((times?.[step] ?? null) === null) return `step ${number(first + step + 1)}`;
   const hasHours = times.some((time) => time % 86400);
-  return new Date(times[step] * 1000).toISOString().slice(0, hasHours ? 16 : 10).replace("T", " ");
+  return new Date(times[step] * 1000)
+    .toISOString()
+    .slice(0, hasHours ? 16 : 10)
+    .replace("T", " ");
 }
 
 function seriesPlot(nodes) {
@@ -26,12 +31,21 @@ function seriesPlot(nodes) {
     const [start, stop] = [slider.valueAsNumber, slider.valueAsNumber + width];
     const plots = data.series.measures.map((measure) => {
       const name = (node) => [nodeTitle(node), measure.name].filter(Boolean).join(", ");
-      const lines = nodes.map((node) => ({ name: name(node), values: readings(measure, node, start, stop) }));
+      const lines = nodes.map((node) => ({
+        name: name(node),
+        values: readings(measure, node, start, stop),
+      }));
       return chart(lines, [start, stop - 1].map(moment));
     });
     charts.replaceChildren(...plots);
   };
   slider.oninput();
   const held = data.series.first ? ` The page holds the last ${number(steps)} steps.` : "";
-  return element("div", { id: "series" }, charts, slider, quiet(`Each series has its own scale.${held}`));
+  return element(
+    "div",
+    { id: "series" },
+    charts,
+    slider,
+    quiet(`Each series has its own scale.${held}`),
+  );
 }

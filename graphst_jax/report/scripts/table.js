@@ -6,8 +6,10 @@ let tabled = null;
 
 // Leaves the table as the reader has sorted it, unless its rows are others.
 function showRows(columns, rows) {
-  const isSame = tabled?.length === rows.length && rows.every((row, index) => row === tabled[index]);
-  if (!isSame) showTable(byId("table"), columns, (tabled = rows));
+  const isSame =
+    tabled?.length === rows.length && rows.every((row, index) => row === tabled[index]);
+  if (!isSame) showTable(byId("table"), columns, rows);
+  tabled = rows;
 }
 
 // A column has a name, the `value` of a row to sort by, and the `cell` that shows it.
@@ -26,7 +28,11 @@ function showTable(container, columns, rows, sorting = {}, shown = FIRST_ROWS) {
     return heading;
   });
   const lines = rows.slice(0, shown).map((row) =>
-    element("tr", {}, columns.map((column) => element("td", kind(column), column.cell(row)))),
+    element(
+      "tr",
+      {},
+      columns.map((column) => element("td", kind(column), column.cell(row))),
+    ),
   );
   const head = element("thead", {}, element("tr", {}, headings));
   const table = element("table", {}, head, element("tbody", {}, lines));
