@@ -134,7 +134,7 @@ def _mixes(categories: Sequence[str], counts: np.ndarray) -> list[str]:
     names = [name.replace("_", " ") for name in categories]
     commonest = np.argsort(-counts, axis=1, stable=True)[:, :_LISTED_CATEGORIES]
     return [
-        ", ".join(f"{names[column]} {own[column]:,.0f}" for column in columns if own[column] > 0)
+        ", ".join(f"{names[column]} ({own[column]:,.0f})" for column in columns if own[column] > 0)
         for own, columns in zip(counts, commonest.tolist(), strict=True)
     ]
 

@@ -62,8 +62,8 @@ function hatched(colour) {
 // `only` is the one class to colour, or null for all.
 function paint(column, only) {
   const { keys, keyOf } = column.classes ? byClass(column) : byNumber(column);
-  const [blank, paper] = ["blank", "paper"].map(themed);
-  const border = { color: paper, weight: Math.min(0.7, 12 / Math.sqrt(shown.rows.length)) };
+  const [blank, edge] = ["blank", atlas.outlines ? "paper" : "quiet"].map(themed);
+  const border = { color: edge, weight: Math.min(0.7, 12 / Math.sqrt(shown.rows.length)) };
   hatchings.clear();
   for (const row of shown.rows) {
     const value = column.values[row];

@@ -19,7 +19,7 @@ function showLabels(wanted = labels.wanted) {
     const half = L.point(text.length * 3.2, 6);
     const box = L.bounds(middle.subtract(half), middle.add(half));
     if (!screen.contains(box) || taken.some((other) => other.intersects(box))) continue;
-    taken.push(L.bounds(box.min.subtract(air), box.max.add(air)));
+    taken.push(L.bounds(box.min.subtract(air), box.max.add(air).add([0, lift / 2]))); // with its dot
     const html = element("span", {}, text);
     const icon = L.divIcon({ html, className: "label", iconSize: [0, 0], iconAnchor: [0, lift] });
     labels.layer.addLayer(L.marker(at, { icon, interactive: false, keyboard: false }));

@@ -87,11 +87,12 @@ function showCity(city) {
 }
 
 // Dots grow as the map closes in and fewer share the screen.
+const dots = { share: 0.11 }; // of the room that each has
 map.on("moveend", () => {
   if (atlas.outlines) return;
   const view = map.getBounds();
   const inView = shown.rows.filter((row) => view.contains(centres[row])).length;
-  const radius = Math.max(2, Math.min(7, map.getSize().y / 9 / Math.sqrt(inView)));
+  const radius = Math.max(2, Math.min(7, (dots.share * map.getSize().y) / Math.sqrt(inView)));
   for (const row of shown.rows) shown.shapes[row].setRadius(radius);
 });
 

@@ -5,6 +5,7 @@ const LIKENESS = "Likeness";
 const mapped = data.columns.filter((column) => column.values);
 const outline = L.layerGroup().addTo(map);
 let colouring = mapped[0];
+dots.share = 0.2; // large enough to show a colour
 
 function likenessTo(chosen) {
   const { directions, unit } = data.likeness;
