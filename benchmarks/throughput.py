@@ -24,9 +24,11 @@ from flax import traverse_util
 from scipy import sparse
 
 from graphst_jax import Config
-from graphst_jax.city.attack import pair_uniform
-from graphst_jax.city.model import BlockKeys, CityBlock, GraphST
+from graphst_jax.city.model import BlockKeys, GraphST
+from graphst_jax.city.multiview.learner import SCHEDULE
+from graphst_jax.city.multiview.model import CityBlock, MultiViewGraphST
 from graphst_jax.city.pretraining import trainer_of
+from graphst_jax.graphs.block_attack import pair_uniform
 from graphst_jax.graphs.blocks import Block
 from graphst_jax.graphs.patches import grow_patches
 from graphst_jax.training.devices import mesh_for
@@ -37,7 +39,9 @@ GRAPH = flags.DEFINE_string("graph", None, "An .npz of `features` and undirected
 NODES = flags.DEFINE_integer("nodes", 1388, "Size of the synthetic graph.", lower_bound=64)
 ROUNDS = flags.DEFINE_integer("rounds", 5, "Turns that each contestant takes.", lower_bound=1)
 STEPS = flags.DEFINE_integer("steps", 10, "Steps in a turn.", lower_bound=1)
-EDGE_STEP = flags.DEFINE_float("edge_step", Config().edge_step, "Raise it to make the budget bind.")
+EDGE_STEP = flags.DEFINE_float(
+    "edge_step", Config.preset("paper").edge_step, "Raise it to make the budget bind."
+)
 PEERS = flags.DEFINE_bool("peers", True, "Time PyTorch too, and check that it agrees.")
 JSON = flags.DEFINE_bool("json", False, "End with one line of JSON.")
 
@@ -97,7 +101,7 @@ def stack(blocks: list[CityBlock]) -> CityBlock:
 
 
 def start(config: Config, block: CityBlock) -> tuple[GraphST, Trainer, State]:
-    model = GraphST(config.replace(terms="paper"))
+    model = MultiViewGraphST(config.replace(learning_rate=SCHEDULE.learning_rate))
     trainer = trainer_of(model, 1)
     return model, trainer, trainer.init(jax.jit(model.init)(jax.random.key(0), block))
 

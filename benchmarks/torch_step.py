@@ -14,7 +14,6 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from graphst_jax import Config
-from graphst_jax.city.config import LEARNING_RATE
 
 _BISECTIONS = 20
 _PAIR_FLOOR = 0.1
@@ -44,7 +43,7 @@ class TorchStep:
         self.weights = {name: torch.tensor(w, requires_grad=True) for name, w in weights.items()}
         self.optimizer = torch.optim.AdamW(
             self.weights.values(),
-            LEARNING_RATE,
+            config.learning_rate,
             weight_decay=config.weight_decay,
             fused=True,
         )

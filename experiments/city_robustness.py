@@ -30,7 +30,7 @@ from sklearn.metrics import r2_score
 
 import graphst_jax as gst
 from graphst_jax.city.features.scaling import Standard
-from graphst_jax.city.readout import MEAN_SQUARE_LENGTH
+from graphst_jax.city.features.scaling import MEAN_SQUARE_LENGTH
 from graphst_jax.cli import command
 from graphst_jax.evaluation import controls
 from graphst_jax.evaluation.benchmark import benchmark_labels, protocol_for

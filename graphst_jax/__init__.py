@@ -19,7 +19,10 @@ if TYPE_CHECKING:
     from graphst_jax.city.data.example import write_city as write_city
     from graphst_jax.city.data.synthetic import synthetic_city as synthetic_city
     from graphst_jax.city.fitted import Model as Model
-    from graphst_jax.city.pretrain import Pretrained as Pretrained
+    from graphst_jax.city.jobs import Pretrained as Pretrained
+    from graphst_jax.city.pretrain import Training as Training
+    from graphst_jax.city.pretrain import embed as embed
+    from graphst_jax.city.pretrain import prepare as prepare
     from graphst_jax.city.pretrain import pretrain as pretrain
     from graphst_jax.city.readers.benchmark import read_benchmark as read_benchmark
     from graphst_jax.city.readers.city_files import read_city as read_city
@@ -37,6 +40,9 @@ if TYPE_CHECKING:
     from graphst_jax.evaluation.forecasting.tasks import evaluate_crime as evaluate_crime
     from graphst_jax.evaluation.forecasting.tasks import evaluate_traffic as evaluate_traffic
     from graphst_jax.evaluation.result import Evaluation as Evaluation
+    from graphst_jax.graphs.budget import Budget as Budget
+    from graphst_jax.graphs.graph_attack import attack as attack
+    from graphst_jax.graphs.graph_attack import with_candidate_edges as with_candidate_edges
     from graphst_jax.recovery.config import RecoveryConfig as RecoveryConfig
     from graphst_jax.recovery.metro.article import ForecastRecord as ForecastRecord
     from graphst_jax.recovery.metro.network import Network as Network
@@ -52,6 +58,7 @@ if TYPE_CHECKING:
 # Loaded on first use, so that `graphst --help` needs no JAX and training needs no DuckDB.
 _HOMES = {
     "Augmentation": "city.augmenter",
+    "Budget": "graphs.budget",
     "Changes": "analysis.changes",
     "City": "city.data.city",
     "Clusters": "analysis.cluster",
@@ -64,17 +71,20 @@ _HOMES = {
     "Network": "recovery.metro.network",
     "NonFiniteError": "errors",
     "Predictions": "analysis.predictions",
-    "Pretrained": "city.pretrain",
+    "Pretrained": "city.jobs",
     "Record": "city.record",
     "Recovered": "recovery.result",
     "RecoveryConfig": "recovery.config",
     "RegionVectors": "analysis.transformer",
     "Series": "recovery.series",
     "Term": "training.objective",
+    "Training": "city.pretrain",
+    "attack": "graphs.graph_attack",
     "cache_compilations": "training.caching",
     "change": "analysis.change",
     "cluster": "analysis.cluster",
     "count_points": "city.readers.points",
+    "embed": "city.pretrain",
     "evaluate": "evaluation.evaluate",
     "evaluate_crime": "evaluation.forecasting.tasks",
     "evaluate_traffic": "evaluation.forecasting.tasks",
@@ -83,6 +93,7 @@ _HOMES = {
     "load_embeddings": "city.results.embedding_files",
     "load_model": "city.results.model_files",
     "predict": "analysis.predict",
+    "prepare": "city.pretrain",
     "pretrain": "city.pretrain",
     "read_benchmark": "city.readers.benchmark",
     "read_cities": "city.readers.folders",
@@ -94,6 +105,7 @@ _HOMES = {
     "simulate_metro": "recovery.metro.simulation",
     "sweep": "city.sweep",
     "synthetic_city": "city.data.synthetic",
+    "with_candidate_edges": "graphs.graph_attack",
     "write_city": "city.data.example",
 }
 __all__ = list(_HOMES)

@@ -8,9 +8,9 @@ from hypothesis import settings
 from squares import SQUARES
 
 import graphst_jax as gst
+from graphst_jax.city.jobs import Job
 from graphst_jax.city.losses import TERMS
-from graphst_jax.city.model import GraphST
-from graphst_jax.city.pretraining import Pretraining
+from graphst_jax.city.pretraining import Swaps
 from graphst_jax.cli.main import main
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40)
@@ -62,8 +62,9 @@ def town():
 
 @pytest.fixture(scope="session")
 def run(town):
-    """A run with every term, on several directed blocks of the town."""
-    return Pretraining.prepare(town, GraphST(gst.Config(width=16, block_nodes=40, blocks=3), TERMS))
+    """A run on the paper's graph with every term, on several directed blocks of the town."""
+    config = gst.Config.preset("multiview", width=16, block_nodes=40, blocks=3)
+    return Job.plan(town, config, Swaps(TERMS)).run
 
 
 @pytest.fixture

@@ -14,7 +14,7 @@ from absl import flags
 from matplotlib.figure import Figure
 
 import graphst_jax as gst
-from graphst_jax.city.learners import learner_named, learner_names
+from graphst_jax.city.learners import learner_of, learners
 from graphst_jax.cli import command
 from graphst_jax.evaluation import controls
 from graphst_jax.evaluation.config import ForecastConfig
@@ -49,7 +49,7 @@ OURS = {
     "paper preset": Contender(gst.Config.preset("paper"), repeated=True),
 }
 CONTROLS = {name: Contender(control=name, repeated=True) for name in ("none", "random", "PCA")}
-METHODS = {name: Contender(gst.Config(method=name)) for name in learner_names()[1:]}
+METHODS = {name: Contender(gst.Config(method=name)) for name in list(learners())[1:]}
 
 
 def _embed(city: gst.City, contender: Contender, seed: int) -> Arrays:
@@ -117,7 +117,7 @@ class Study:
     def _embedding(self, site: Site, contender: Contender, seed: int) -> Cell:
         config = contender.config
         city = site.city(24 if config and config.method in _HOURLY else 6)
-        if config and self.values.toy and learner_named(config.method).steps:
+        if config and self.values.toy and learner_of(config).steps:
             contender = contender._replace(config=config.replace(steps=2))
         bare = dataclasses.replace(city, notes=(), polygons=None, boundaries=None)
         return Cell(_embed, (bare, contender._replace(repeated=False), seed))

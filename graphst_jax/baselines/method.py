@@ -1,7 +1,7 @@
 """What a comparison method is, and a run of one."""
 
 import dataclasses
-from collections.abc import Callable, Set
+from collections.abc import Callable, Mapping, Set
 from typing import Any, NamedTuple, Self
 
 import jax
@@ -11,11 +11,11 @@ from flax import linen as nn
 
 from graphst_jax.city.config import Config
 from graphst_jax.city.data.city import City
-from graphst_jax.city.features.scaling import centre_and_scale
-from graphst_jax.city.learners import Swaps
-from graphst_jax.city.readout import MEAN_SQUARE_LENGTH
+from graphst_jax.city.features.scaling import MEAN_SQUARE_LENGTH, centre_and_scale
+from graphst_jax.city.fitted import finite
+from graphst_jax.city.pretraining import Schedule, Swaps, only_city
 from graphst_jax.city.results.embeddings import Embeddings
-from graphst_jax.errors import InputError, NonFiniteError
+from graphst_jax.errors import InputError
 from graphst_jax.training.objective import Objective, Params, unweighted
 from graphst_jax.training.step import State, Trainer
 
@@ -43,11 +43,19 @@ class Method(NamedTuple):
     l2: float = 0.0
     reads: Set[str] = frozenset(vars(Config()))
 
+    @property
+    def traced(self) -> tuple[str, ...]:
+        return ()
+
+    def schedule(self, cities: Mapping[str, City]) -> Schedule:
+        return Schedule(self.steps, self.learning_rate)
+
     def settings(self, swaps: Swaps) -> Set[str]:
         training = {"steps", "learning_rate"} if self.steps else set()
         return {"method", "seed", "width", *training, *self.reads}
 
-    def check(self, city: City, config: Config) -> None:
+    def check(self, cities: Mapping[str, City], config: Config) -> None:
+        city = only_city(cities, f"--method={config.method}")
         for field in self.needs:
             if getattr(city, field) is None:
                 raise InputError(
@@ -67,7 +75,8 @@ class Method(NamedTuple):
     def objective(self, config: Config, swaps: Swaps) -> Objective:
         return {}
 
-    def prepare(self, city: City, config: Config, swaps: Swaps) -> "MethodRun":
+    def prepare(self, cities: Mapping[str, City], config: Config, swaps: Swaps) -> "MethodRun":
+        (city,) = cities.values()
         return MethodRun.prepare(self, city, config)
 
 
@@ -112,8 +121,6 @@ class MethodRun:
     def finish(self, params: Params) -> tuple[None, Embeddings]:
         """No model: most of these methods cannot embed new data."""
         embed = jax.jit(self.module.apply, static_argnames="method")
-        rows = np.asarray(embed({"params": params}, self.feed, method="embed"))
-        if not np.isfinite(rows).all():
-            raise NonFiniteError("The final embeddings are not finite. Lower --learning_rate.")
+        rows = finite(embed({"params": params}, self.feed, method="embed"))
         rows = centre_and_scale(rows[:, : self.config.width], MEAN_SQUARE_LENGTH)
-        return None, Embeddings(self.city.ids, rows.astype(np.float32), notes=self.city.notes)
+        return None, Embeddings.of(self.city, rows.astype(np.float32), notes=self.city.notes)

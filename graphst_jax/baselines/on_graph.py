@@ -13,9 +13,9 @@ from graphst_jax.baselines.walks import Corpus, skip_gram, walk
 from graphst_jax.city.config import Config
 from graphst_jax.city.contrast import normalise
 from graphst_jax.city.data.city import City
-from graphst_jax.city.features.batches import Patches
-from graphst_jax.city.networks import MLP, Encoder
-from graphst_jax.city.pretraining import prepare_graph
+from graphst_jax.city.multiview.batches import Patches
+from graphst_jax.city.multiview.learner import prepare_graph
+from graphst_jax.city.networks import MLP, ConvolutionSum
 from graphst_jax.graphs.blocks import Block
 from graphst_jax.graphs.propagation import dense_propagation, sparse_propagation
 
@@ -84,7 +84,7 @@ class Contrasted(nn.Module):
     layers: int
 
     def setup(self) -> None:
-        self.lift, self.encoder = nn.Dense(self.width), Encoder(self.layers)
+        self.lift, self.encoder = nn.Dense(self.width), ConvolutionSum(self.layers)
         self.head = MLP(self.width)
 
     def encode(self, graph: Block, inputs: jax.Array) -> jax.Array:

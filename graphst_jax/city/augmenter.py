@@ -8,8 +8,8 @@ import jax
 import jax.numpy as jnp
 from flax import linen as nn
 
-from graphst_jax.city.attack import pair_uniform
 from graphst_jax.city.networks import MLP
+from graphst_jax.graphs.block_attack import pair_uniform
 from graphst_jax.graphs.blocks import Block
 from graphst_jax.graphs.products import product
 

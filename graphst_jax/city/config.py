@@ -6,13 +6,14 @@ from collections.abc import Set
 from typing import Literal
 
 from graphst_jax.errors import InputError
+from graphst_jax.graphs.budget import Budget
 from graphst_jax.settings import Settings, setting
 
 DEFAULT_SLOTS = 6
-STEPS, LEARNING_RATE = 300, 5e-4
 MAX_BLOCK_NODES = 8192
 USUAL_BLOCKS = 4
-_USUAL_BLOCK_NODES, _USUAL_BLOCK_REGIONS = 640, 8
+_REGIONAL_BLOCK_NODES, _MULTIVIEW_BLOCK_NODES = 256, 640
+_USUAL_BLOCK_REGIONS = 8
 _MIN_BLOCK_REGIONS = 4  # fewer leave a node next to no negatives
 
 SOURCES = ("trips", "pois", "attributes")
@@ -27,18 +28,29 @@ ATTACK_SETTINGS = frozenset(
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Config(Settings):
-    """Everything but the data and the objective that decides the embeddings."""
+    """Everything but the data and the objective that decides the embeddings.
+
+    Each field is a flag of `graphst pretrain`, whose `--help` describes them all.
+
+    Raises:
+        InputError: If a value is outside its range.
+
+    Example:
+        >>> import graphst_jax as gj
+        >>> gj.Config.preset("paper", steps=100).features
+        'poi'
+    """
 
     method: str = setting("graphst", "graphst, or one of the comparison methods in the docs.")
     steps: int | None = setting(
         None,
-        f"Training steps; 0 trains nothing. Default: {STEPS}, or the method's.",
+        "Training steps; 0 trains nothing. Default: 300, 2000 for many cities, or the method's.",
         low=0,
         high=10**8,
     )
     seed: int = setting(0, "Seed of the weights, the blocks and all noise.", low=0, high=2**32 - 1)
     learning_rate: float | None = setting(
-        None, f"AdamW's rate. Default: {LEARNING_RATE}, or the method's.", low=0
+        None, "AdamW's rate. Default: 0.002, on the paper's graph 0.0005, or the method's.", low=0
     )
     weight_decay: float = setting(0.01, "AdamW's weight decay.", low=0)
     precision: Literal["float32", "bfloat16"] = setting(
@@ -49,9 +61,13 @@ class Config(Settings):
         "all", "What a region's input is made from. Without POIs, `poi` means `all`."
     )
     empty: str = setting("keep", EMPTY_HELP)
-    terms: Literal["default", "paper"] = setting("default", "The loss terms to start from.")
+    terms: Literal["default", "paper", "multiview"] = setting(
+        "default",
+        "The loss terms to start from. The default's train on a graph of regions, and the others "
+        "on the paper's, which has a node for each view and slot.",
+    )
     encoder_share: float = setting(
-        0.25,
+        1.0,
         "The encoder's share of an embedding; the rest is the region's profile.",
         low=0,
         high=1,
@@ -70,16 +86,26 @@ class Config(Settings):
     temperature: float = setting(0.4, "Temperature τ of the contrastive terms.", low=0.02)
     reward_floor: float = setting(0.01, "InfoMin reward ξ of an easy node.", low=0, high=1)
 
-    attack_steps: int = setting(5, "Ascent steps of the attack.", low=0)
+    attack_steps: int = setting(2, "Ascent steps of the attack.", low=0)
     edge_budget: float = setting(0.2, "Edges the attack may flip, as a share of all.", low=0)
-    edge_step: float = setting(200.0, "The attack's first step on edges; decays as 1/√t.", low=0)
-    feature_step: float = setting(0.01, "The attack's step on features.", low=0)
-    feature_bound: float = setting(0.04, "The most the attack may move a feature.", low=0)
+    edge_step: float | None = setting(
+        None, "The attack's first step on edges. Default: one that spends the budget.", low=0
+    )
+    feature_step: float | None = setting(
+        None, "The attack's step on features. Default: twice the bound over the steps.", low=0
+    )
+    feature_bound: float = setting(
+        0.3,
+        "The most the attack may move a region's inputs, as a share of their usual size; on the "
+        "paper's graph, each feature.",
+        low=0,
+    )
 
     block_nodes: int | None = setting(
         None,
-        f"Nodes in a block; a graph no larger is one block. Default: {_USUAL_BLOCK_NODES}, or "
-        f"those of {_USUAL_BLOCK_REGIONS} regions if that is more.",
+        f"Nodes in a block; a graph no larger is one block. Default: {_REGIONAL_BLOCK_NODES}; on "
+        f"the paper's graph {_MULTIVIEW_BLOCK_NODES}, or those of {_USUAL_BLOCK_REGIONS} regions "
+        "if that is more.",
         low=2,
         high=MAX_BLOCK_NODES,
     )
@@ -104,6 +130,21 @@ class Config(Settings):
         mode, _, some = self.empty.partition(":")
         return set(re.split("[+,]", some) if some else SOURCES) if mode == "fill" else set()
 
+    @property
+    def is_multiview(self) -> bool:
+        """Whether GraphST trains on the paper's graph, and not on the graph of regions."""
+        return self.terms != "default"
+
+    @property
+    def budget(self) -> Budget:
+        return Budget(
+            self.attack_steps,
+            self.edge_budget,
+            self.feature_bound,
+            self.edge_step,
+            self.feature_step,
+        )
+
     def departures(self, names: Set[str]) -> list[str]:
         """Those of the settings `names` that were set, as opposed to being a preset's."""
         return min(
@@ -117,9 +158,10 @@ class Config(Settings):
             raise InputError(f"Unknown preset {name!r}; choose from {', '.join(PRESETS)}.")
         return PRESETS[name].replace(**overrides)
 
-    def blocking(self, regions: int, run: int) -> tuple[int, int]:
+    def blocking(self, regions: int, run: int, *, multiview: bool = True) -> tuple[int, int]:
         """The regions in a block and the blocks in a step, where a region has `run` nodes."""
-        nodes = self.block_nodes or max(_USUAL_BLOCK_NODES, _USUAL_BLOCK_REGIONS * run)
+        usual_nodes = _MULTIVIEW_BLOCK_NODES if multiview else _REGIONAL_BLOCK_NODES
+        nodes = self.block_nodes or max(usual_nodes, _USUAL_BLOCK_REGIONS * run)
         size = min(nodes // run, regions)
         if size < (least := min(_MIN_BLOCK_REGIONS, regions)):
             raise InputError(
@@ -128,14 +170,14 @@ class Config(Settings):
             )
         if size == regions:
             return size, 1
-        usual = USUAL_BLOCKS if self.block_nodes else USUAL_BLOCKS * _USUAL_BLOCK_NODES // nodes
+        usual = USUAL_BLOCKS if self.block_nodes else USUAL_BLOCKS * usual_nodes // nodes
         return size, self.blocks or max(1, min(usual, regions // size))
 
 
+_AUTHORS_ATTACK = Config(attack_steps=5, edge_step=200.0, feature_step=0.01, feature_bound=0.04)
+
 PRESETS = {
     "default": Config(),
-    "paper": Config(features="poi", terms="paper", encoder_share=1, mobility="undirected"),
+    "paper": _AUTHORS_ATTACK.replace(terms="paper", features="poi", mobility="undirected"),
+    "multiview": _AUTHORS_ATTACK.replace(terms="multiview", encoder_share=0.25),
 }
-
-FORMAT_1_DEFAULTS = {"empty": "fill"}
-"""The defaults that have changed since run folders of format 1 were written."""

@@ -39,29 +39,29 @@ def info_nce(
     chex.assert_shape(negatives, (len(anchors), len(anchors)))
     anchors, others = normalise(anchors) / temperature, normalise(others)
     positive = jnp.sum(anchors * others, axis=-1)
-    return jnp.log(jnp.exp(positive) + _rivals(anchors, others, negatives)) - positive
+    return jnp.log(jnp.exp(positive) + _negatives_sum(anchors, others, negatives)) - positive
 
 
-def _rival_shares(anchors: jax.Array, others: jax.Array, negatives: jax.Array) -> jax.Array:
+def _negative_shares(anchors: jax.Array, others: jax.Array, negatives: jax.Array) -> jax.Array:
     """(others, anchors): this way round, the gradient in `others` needs no transposed product."""
     return jnp.where(negatives, jnp.exp(product(others, anchors.T)), 0)
 
 
 @jax.custom_vjp
-def _rivals(anchors: jax.Array, others: jax.Array, negatives: jax.Array) -> jax.Array:
+def _negatives_sum(anchors: jax.Array, others: jax.Array, negatives: jax.Array) -> jax.Array:
     """Σ exp(anchor · other) over each anchor's negatives."""
-    return _rival_shares(anchors, others, negatives).sum(axis=0)
+    return _negative_shares(anchors, others, negatives).sum(axis=0)
 
 
-def _rivals_forward(anchors: jax.Array, others: jax.Array, negatives: jax.Array) -> Any:
-    shares = _rival_shares(anchors, others, negatives)
+def _negatives_sum_forward(anchors: jax.Array, others: jax.Array, negatives: jax.Array) -> Any:
+    shares = _negative_shares(anchors, others, negatives)
     return shares.sum(axis=0), (anchors, others, shares)
 
 
-def _rivals_backward(saved: Any, slope: jax.Array) -> Any:
+def _negatives_sum_backward(saved: Any, cotangent: jax.Array) -> Any:
     """Scales thin matrices where autodiff would scale the square one."""
-    (anchors, others, shares), slope = saved, slope[:, None]
-    return slope * product(shares.T, others), product(shares, slope * anchors), None
+    (anchors, others, shares), cotangent = saved, cotangent[:, None]
+    return cotangent * product(shares.T, others), product(shares, cotangent * anchors), None
 
 
-_rivals.defvjp(_rivals_forward, _rivals_backward)
+_negatives_sum.defvjp(_negatives_sum_forward, _negatives_sum_backward)

@@ -1,4 +1,4 @@
-"""The terms of the paper's objective (Eq. 11), and one more. Each maps a `Record` to a scalar."""
+"""The terms of the paper's objective (Eq. 11), and two more. Each maps a `Record` to a scalar."""
 
 import itertools
 from types import MappingProxyType
@@ -83,8 +83,8 @@ def reconstruction(record: Record) -> jax.Array:
         raise InputError("This augmenter returns no posterior, so drop the reconstruction term.")
     edges, non_edges = graph.edges, graph.non_edges
     weight = edges / jnp.maximum(edges.sum(), 1) + non_edges / jnp.maximum(non_edges.sum(), 1)
-    surprise = _softplus(jnp.where(edges, -posterior.logits, posterior.logits))
-    cross_entropy = graph.size / 2 * jnp.sum(weight * surprise, axis=1)
+    pair_losses = _softplus(jnp.where(edges, -posterior.logits, posterior.logits))
+    cross_entropy = graph.size / 2 * jnp.sum(weight * pair_losses, axis=1)
 
     mean, log_std = posterior.mean, posterior.log_std
     divergence = jnp.sum(mean**2 + jnp.exp(2 * log_std) - 1 - 2 * log_std, axis=1) / 2
@@ -116,12 +116,19 @@ def information(record: Record) -> jax.Array:
 
 
 def restore(record: Record) -> jax.Array:
-    """A hidden source should follow from the region's others, and from its neighbours."""
+    """What was thinned or hidden should follow from what is left, and from the neighbours."""
     if record.restoration is None:
         return jnp.zeros(())
     values, restored, hidden = record.restoration
     errors = jnp.sum((restored - values) ** 2, axis=-1)
     return jnp.sum(errors, where=hidden) / jnp.maximum(hidden.sum(), 1)
+
+
+def resist(record: Record) -> jax.Array:
+    """The default's Eq. 5: an attack should not move a region from its target."""
+    if record.target is None:
+        raise InputError("The paper's graph has no target; use the term `adversarial` there.")
+    return jnp.mean((record.attacked - record.target) ** 2)
 
 
 TERMS: Objective = MappingProxyType(
@@ -134,9 +141,17 @@ TERMS: Objective = MappingProxyType(
         "restore": Term(restore),
     }
 )
-_OFF = {"paper": ("restore",), "default": ("adversarial",)}
+_CHANGES: dict[str, Changes] = {
+    "default": {
+        "contrast": Term(contrast, 0.003),
+        "adversarial": Term(resist),
+        **dict.fromkeys(["cross_view", "reconstruction", "information"]),
+    },
+    "paper": {"restore": None},
+    "multiview": {"adversarial": None},
+}
 
 
 def objective_of(config: Config, changes: Changes | None = None) -> Objective:
     """The configured terms, amended. Dropping one that is already off is no mistake."""
-    return amend(TERMS, dict.fromkeys(_OFF[config.terms]) | dict(changes or {}))
+    return amend(TERMS, {**_CHANGES[config.terms], **(changes or {})})

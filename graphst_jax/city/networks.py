@@ -38,7 +38,7 @@ class RegionFeatures(nn.Module):
         return own + nn.Dense(self.width, use_bias=False, name="value")(context)
 
 
-class Encoder(nn.Module):
+class ConvolutionSum(nn.Module):
     """Eq. 2: the sum of the input and of every graph convolution's output."""
 
     layers: int

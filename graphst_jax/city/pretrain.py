@@ -1,252 +1,184 @@
-"""`pretrain`: the whole job in one call, for Python users and the command alike."""
+"""`pretrain`, the same in steps for a user's own loop, and `embed`."""
 
-import contextlib
-import dataclasses
-import functools
-import logging
 import os
-from collections.abc import Collection, Sequence
-from pathlib import Path
-from typing import Any, Self
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
 
-import numpy as np
 import optax
 
-from graphst_jax.city.augmenter import Augmenter, VariationalAugmenter
-from graphst_jax.city.config import FORMAT_1_DEFAULTS, Config
+from graphst_jax.city.augmenter import Augmenter
+from graphst_jax.city.config import Config
 from graphst_jax.city.contrast import Contrast, info_nce
-from graphst_jax.city.data.city import City
-from graphst_jax.city.features.gaps import likely_gaps
+from graphst_jax.city.encoders import GraphEncoder
 from graphst_jax.city.fitted import Model
-from graphst_jax.city.learners import Learner, Run, Swaps, learner_named
-from graphst_jax.city.pretraining import Pretraining
+from graphst_jax.city.jobs import (
+    Cities,
+    Job,
+    Pretrained,
+    as_in_folder,
+    by_name,
+    inputs_of,
+    refuse_unread,
+)
+from graphst_jax.city.pretraining import Swaps
 from graphst_jax.city.results.embedding_files import write_embeddings
 from graphst_jax.city.results.embeddings import Embeddings
-from graphst_jax.city.results.model_files import save_model
-from graphst_jax.city.results.rewiring import Rewiring, rewiring
-from graphst_jax.errors import InputError
-from graphst_jax.runs.atomic import write_text
-from graphst_jax.runs.fingerprint import describe, describe_terms, fingerprint
-from graphst_jax.runs.folder import Identity, RunFolder, saved_run
-from graphst_jax.training.caching import stop_caching_per_host
-from graphst_jax.training.devices import from_first_host, in_float32, is_first_host, on_first_host
-from graphst_jax.training.loop import Metrics, train
-from graphst_jax.training.objective import Changes, Params
-from graphst_jax.training.step import State
-
-logger = logging.getLogger(__name__)
-
-
-@dataclasses.dataclass(frozen=True, kw_only=True, eq=False)
-class Pretrained(Embeddings):
-    """The embeddings, each step's metrics, all the weights, and the model that embeds new data.
-
-    A comparison method has no model.
-    """
-
-    metrics: list[Metrics]
-    params: Params
-    model: Model | None
+from graphst_jax.city.results.model_files import load_model
+from graphst_jax.runs.fingerprint import fingerprint
+from graphst_jax.runs.folder import RunFolder
+from graphst_jax.training.devices import in_float32
+from graphst_jax.training.loop import Callback
+from graphst_jax.training.objective import Changes
+from graphst_jax.training.step import Info, State
 
 
 @in_float32
 def pretrain(
-    city: City,
+    city: Cities,
     config: Config | None = None,
     *,
     losses: Changes | None = None,
     contrast: Contrast = info_nce,
     augmenter: Augmenter | None = None,
+    encoder: GraphEncoder | None = None,
     optimizer: optax.GradientTransformation | None = None,
     out: str | os.PathLike[str] | None = None,
     progress: bool = False,
+    callback: Callback | None = None,
     **settings: Any,
 ) -> Pretrained:
-    """Learns one vector per region of `city`.
+    """Learns one vector per region.
 
     Args:
-        city: From `read_city`, `read_benchmark`, `City.from_arrays` or `synthetic_city`.
+        city: From `read_city`, `read_benchmark`, `City.from_arrays` or `synthetic_city`. Several
+            in a dict by name, as from `read_cities`, give one model that embeds any city.
         config: The settings; `Config()` by default.
         losses: Terms to add or replace, by name; None drops one.
-        contrast: The loss between two embeddings, which the attack maximises.
-        augmenter: Makes the two sampled graphs; variational by default.
+        contrast: (anchors, others, negatives, temperature) → a loss for each row.
+        augmenter: (key, graph, clean embeddings) → an `Augmentation`, for the two sampled graphs.
+        encoder: A jraph graph with (nodes, width) `nodes` → (nodes, width).
         optimizer: Any optax transformation, in place of AdamW.
         out: A folder for the results and checkpoints. If it holds this run, that is resumed.
         progress: Show a progress bar on standard error.
+        callback: Is called with each step's metrics, in order, at most about 2 seconds later.
         **settings: Fields of `Config` to override, such as `steps` and `seed`.
+
+    Returns:
+        The (regions, width) embeddings, with the metrics and the model.
+
+    Raises:
+        InputError: Before anything compiles, if a setting or a part cannot be used or would have
+            no effect, or if `out` holds something else.
+        NonFiniteError: If a term or its gradient is not finite.
+
+    Example:
+        >>> import graphst_jax as gj
+        >>> gj.pretrain(gj.synthetic_city(16).to_city(slots=2), steps=1).embeddings.shape
+        (16, 96)
     """
     config = as_in_folder((config or Config()).replace(**settings), out, settings)
-    job = Job.plan(city, config, Swaps(losses, contrast, augmenter, optimizer), out)
+    job = Job.plan(city, config, Swaps(losses, contrast, augmenter, encoder, optimizer), out)
     refuse_unread([job])
-    return job.complete(progress=progress)
+    return job.complete(progress=progress, callback=callback)
 
 
-@dataclasses.dataclass(eq=False)
-class Job:
-    """A run whose settings and folder have been checked. Only the first host has a folder.
+class Training(NamedTuple):
+    """What `prepare` returns. The functions are pure: each step's noise follows from its number.
 
-    `asked` is the configuration as given, and `config` has the learner's own steps and rate.
+    Attributes:
+        init: () → the first state, which has `step`, `params` and `optimizer_state`.
+        step: (state, data) → (state, info), to be wrapped in `jax.jit`. `info` has the `loss`, the
+            `terms` by name, and `finite`; where that is false, the state is returned unchanged.
+        embed: A state → what `pretrain` would return for it, without the metrics.
+        data: The city's arrays on the device.
+        steps: How many steps `pretrain` would take. The rate decays over that many.
+
+    Example:
+        >>> import graphst_jax as gj
+        >>> training = gj.prepare(gj.synthetic_city(16).to_city(slots=2), steps=1)
+        >>> int(training.init().step), training.steps
+        (0, 1)
     """
 
-    city: City
-    asked: Config
-    config: Config
-    swaps: Swaps
-    learner: Learner
-    folder: RunFolder | None = None
-
-    @classmethod
-    def plan(
-        cls,
-        city: City,
-        config: Config,
-        swaps: Swaps = Swaps(),  # noqa: B008
-        out: str | os.PathLike[str] | None = None,
-    ) -> Self:
-        if not isinstance(city, City):
-            raise InputError(f"pretrain takes a City, not a {type(city).__name__}.")
-        stop_caching_per_host()
-        learner = learner_named(config.method)
-        learner.check(city, config)
-        own = {"steps": learner.steps, "learning_rate": learner.learning_rate}
-        resolved = config.replace(**{k: v for k, v in own.items() if getattr(config, k) is None})
-        job = cls(city, config, resolved, swaps, learner)
-        job.folder = on_first_host(lambda: None if out is None else RunFolder(out, job._identity))
-        return job
-
-    @functools.cached_property
-    def run(self) -> Run:
-        return self.learner.prepare(self.city, self.config, self.swaps)
-
-    @property
-    def ignored(self) -> list[str]:
-        """The settings and swaps that were given although they have no effect on this run."""
-        read = self.learner.settings(self.swaps)
-        unread = vars(self.config).keys() - read
-        unread -= {
-            name
-            for name in ("steps", "learning_rate")
-            if getattr(self.asked, name) == getattr(self.learner, name)
-        }
-        swapped = [name for name in self.swaps.given if name not in read]
-        return [*swapped, *self.asked.departures(unread)] or self.asked.departures(
-            self.run.unread_settings
-        )
-
-    def complete(
-        self, trained: tuple[State, list[Metrics]] | None = None, *, progress: bool = False
-    ) -> Pretrained:
-        """Trains from the last checkpoint, unless `trained` already, and writes the results."""
-        run, folder = self.run, self.folder
-        doubts = likely_gaps(self.city, self.config)
-        for sentence in (f"{self.city.summary} {run.summary}", *doubts):
-            logger.info("%s", sentence)
-        with contextlib.ExitStack() as claims:
-
-            def resume() -> tuple[State, list[Metrics]] | None:
-                if folder is None:
-                    return trained
-                claims.enter_context(folder.claim((*self.city.notes, *doubts)))
-                resumed = folder.resume(run.start)
-                if trained:
-                    folder.log(trained[1])
-                    folder.save(trained[0])
-                return trained or resumed
-
-            begun = on_first_host(resume)
-            state, earlier = begun or (run.start, [])
-            state, metrics = train(
-                run.trainer,
-                from_first_host(state),
-                run.feed,
-                run.key,
-                steps=self.config.steps or 0,
-                recorder=folder,
-                progress=progress and is_first_host(),
-            )
-            fitted, found = run.finish(state.params)
-            for sentence in found.fillings:
-                logger.info("%s", sentence)
-            result = Pretrained(
-                **vars(found), metrics=earlier + metrics, params=state.params, model=fitted
-            )
-            if folder:
-                self._write(folder.path, result)
-        return result
-
-    def _write(self, path: Path, result: Pretrained) -> None:
-        from graphst_jax.report.city import city_report  # Bokeh is slow to import
-
-        write_embeddings(path, result, self.city)
-        rewired = Rewiring([], [])
-        if result.model and isinstance(self.run, Pretraining):
-            save_model(path, result.model)
-            rewired = rewiring(self.run.model, result.params, self.run.data, self.run.key)
-        settings = dataclasses.asdict(self.config)
-        page = city_report(self.city, result, rewired, result.metrics, settings)
-        write_text(path / "report.html", page)
-
-    def _identity(self, version: int) -> Identity:
-        _, contrast, augmenter, optimizer = self.swaps
-        return {
-            "settings": dataclasses.asdict(self.config),
-            "inputs": _inputs(self.city),
-            "losses": describe_terms(self.learner.objective(self.config, self.swaps), version),
-            "parts": {
-                "contrast": describe(contrast, version),
-                "augmenter": describe(augmenter or VariationalAugmenter(), version),
-                "optimizer": "adamw" if optimizer is None else fingerprint(optimizer, version),
-            },
-        }
+    init: Callable[[], State]
+    step: Callable[[State, Any], tuple[State, Info]]
+    embed: Callable[[State], Pretrained]
+    data: Any
+    steps: int
 
 
-def as_in_folder(
-    config: Config, out: str | os.PathLike[str] | None, given: Collection[str]
-) -> Config:
-    """A run of format 1 keeps the defaults of its time, in the settings that were not `given`."""
-    saved = saved_run(out)
-    if saved.get("format_version") != 1 or not isinstance(theirs := saved.get("settings"), dict):
-        return config
-    left_alone = set(FORMAT_1_DEFAULTS) - {*given, *config.changed()}
-    return config.replace(
-        **{
-            name: FORMAT_1_DEFAULTS[name]
-            for name in left_alone
-            if theirs.get(name) == FORMAT_1_DEFAULTS[name]
-        }
+@in_float32
+def prepare(city: Cities, config: Config | None = None, **options: Any) -> Training:
+    """The run that `pretrain` would make, as functions for a loop of your own.
+
+    Args:
+        city: As for `pretrain`.
+        config: The settings; `Config()` by default.
+        **options: The parts and settings that `pretrain` takes, such as `losses` and `steps`.
+
+    Returns:
+        `init`, `step` and `embed`, with the `data` and the number of `steps`.
+
+    Raises:
+        InputError: As `pretrain` does.
+
+    Example:
+        >>> import jax
+        >>> import graphst_jax as gj
+        >>> training = gj.prepare(gj.synthetic_city(16).to_city(slots=2), steps=1)
+        >>> state, info = jax.jit(training.step)(training.init(), training.data)
+        >>> training.embed(state).embeddings.shape
+        (16, 96)
+    """
+    swaps, settings = Swaps.among(options)
+    job = Job.plan(city, (config or Config()).replace(**settings), swaps)
+    refuse_unread([job])
+    run = job.run
+    return Training(
+        init=lambda: run.start,
+        step=in_float32(lambda state, data: run.trainer.step(state, data, run.key)),
+        embed=in_float32(lambda state: job.result(state.params, [])),
+        data=run.feed,
+        steps=job.config.steps or 0,
     )
 
 
-def refuse_unread(jobs: Sequence[Job]) -> None:
-    """Refuses a setting or a swap that has no effect on any of `jobs`, unless they resume."""
-    if from_first_host(np.array(all(job.folder and job.folder.is_begun for job in jobs))):
-        return
-    given = [{*job.swaps.given, *job.asked.changed()} for job in jobs]
-    for name in dict.fromkeys(name for job in jobs for name in job.ignored):
-        concerned = [job for job, names in zip(jobs, given, strict=True) if name in names]
-        if all(name in job.ignored for job in concerned):
-            flag, job = "loss" if name == "losses" else name, concerned[0]
-            if name in job.learner.settings(job.swaps):
-                reason = "no loss term uses the attack"
-            elif job.swaps.optimizer and job.swaps.given[-1] in job.learner.settings(job.swaps):
-                reason = "the optimizer is your own"
-            else:
-                reason = f"--method={job.config.method} does not read it"
-            raise InputError(f"--{flag} would have no effect, since {reason}. Leave it out.")
-
-
-def embed_into(
-    out: str | os.PathLike[str], model: Model, city: City, empty: str | None = None
+def embed(
+    model: Model | str | os.PathLike[str],
+    city: Cities,
+    *,
+    out: str | os.PathLike[str] | None = None,
+    empty: str | None = None,
 ) -> Embeddings:
-    """`model.embed(city)`, written to a folder that is new, empty, or holds the same result."""
-    used = {"weights": fingerprint(model.params), "empty": empty}
-    folder = RunFolder(out, lambda _: {"inputs": _inputs(city), "model": used})
-    found = model.embed(city, empty=empty)
+    """Puts new data on a trained model's axes, as `Model.embed` does, and can write the result.
+
+    Args:
+        model: A `Model`, or the folder of its run.
+        city: New data for the model's regions; for a model of many cities, any city or cities.
+        out: A folder that is new, empty, or holds the same result.
+        empty: As in `Config`; by default as in training.
+
+    Returns:
+        (regions, width) embeddings.
+
+    Raises:
+        InputError: If the data does not fit the model, or `out` holds something else.
+
+    Example:
+        >>> import graphst_jax as gj
+        >>> city = gj.synthetic_city(16).to_city(slots=2)
+        >>> gj.embed(gj.pretrain(city, steps=0).model, city).embeddings.shape
+        (16, 96)
+    """
+    model, inputs = model if isinstance(model, Model) else load_model(model), by_name(city)
+    if out is None:
+        return model.embed(city, empty=empty)
+
+    def identity(version: int) -> Mapping[str, Any]:
+        used = {"weights": fingerprint(model.params) if version == 1 else model.id, "empty": empty}
+        return {"inputs": inputs_of(inputs), "model": used}
+
+    folder, found = RunFolder(out, identity), model.embed(city, empty=empty)
     with folder.claim(found.notes):
-        write_embeddings(folder.path, found, model.city)
+        write_embeddings(folder.path, found)
     return found
-
-
-def _inputs(city: City) -> dict[str, str]:
-    names = ["ids", "pois", "flows", "coordinates", "attributes", *(["gaps"] if city.gaps else [])]
-    return {name: fingerprint(getattr(city, name)) for name in names}

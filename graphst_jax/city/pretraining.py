@@ -1,55 +1,134 @@
-"""From a `City` to embeddings, in memory."""
+"""A run of GraphST in either form: its swapped parts, its trainer and its first state."""
 
 import dataclasses
-from collections.abc import Sequence
-from typing import Self
+from collections.abc import Callable, Mapping, Set
+from typing import Any, NamedTuple, Protocol, Self
 
 import jax
-import numpy as np
 import optax
 
-from graphst_jax.city.config import ATTACK_SETTINGS, LEARNING_RATE, Config
+from graphst_jax.city.augmenter import Augmenter
+from graphst_jax.city.config import ATTACK_SETTINGS, Config
+from graphst_jax.city.contrast import Contrast, info_nce
 from graphst_jax.city.data.city import City
-from graphst_jax.city.features.basis import Basis
-from graphst_jax.city.features.batches import Patches
-from graphst_jax.city.features.views import unify
+from graphst_jax.city.encoders import GraphEncoder
 from graphst_jax.city.fitted import Model
-from graphst_jax.city.model import CityBlock, GraphST
+from graphst_jax.city.losses import objective_of
+from graphst_jax.city.model import GraphST
 from graphst_jax.city.results.embeddings import Embeddings
+from graphst_jax.errors import InputError
+from graphst_jax.graphs.blocks import BlockCutter
 from graphst_jax.training.devices import mesh_for
-from graphst_jax.training.objective import Params
+from graphst_jax.training.objective import Changes, Objective, Params, as_part
 from graphst_jax.training.step import State, Trainer
 
-Feed = Patches | CityBlock
-"""A city of one block is cut once, and its step then compiles the same for any edges."""
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Swaps:
+    """The parts that a user may bring in place of the built-in ones; see `pretrain`."""
+
+    losses: Changes | None = None
+    contrast: Contrast = info_nce
+    augmenter: Augmenter | None = None
+    encoder: GraphEncoder | None = None
+    optimizer: optax.GradientTransformation | None = None
+
+    def __post_init__(self) -> None:
+        for name in {"augmenter", "encoder"} & set(self.given):
+            object.__setattr__(self, name, as_part(getattr(self, name), f"--{name}"))
+
+    @classmethod
+    def among(cls, options: Mapping[str, Any]) -> tuple[Self, dict[str, Any]]:
+        """The swaps in `options`, and the other options."""
+        names = vars(cls())
+        others = {name: value for name, value in options.items() if name not in names}
+        return cls(**{name: options[name] for name in names.keys() & options}), others
+
+    @property
+    def given(self) -> list[str]:
+        return [name for name, part in vars(self).items() if part and part is not info_nce]
+
+
+class Schedule(NamedTuple):
+    """What a learner takes unless the user sets others."""
+
+    steps: int
+    learning_rate: float
+
+
+class GraphSTLearner:
+    """What the learners of both forms share."""
+
+    traced: tuple[str, ...] = (
+        *("learning_rate", "weight_decay", "temperature", "reward_floor"),
+        *("edge_budget", "edge_step", "feature_step", "feature_bound"),
+    )
+
+    def settings(self, swaps: Swaps) -> Set[str]:
+        unread = {"learning_rate", "weight_decay"} if swaps.optimizer else set()
+        return {*vars(Config()), *vars(swaps)} - unread
+
+    def objective(self, config: Config, swaps: Swaps) -> Objective:
+        return objective_of(config, swaps.losses)
+
+
+def only_city(cities: Mapping[str, City], learner: str) -> City:
+    if len(cities) > 1:
+        raise InputError(f"{learner} learns one city at a time. Only the default takes several.")
+    return next(iter(cities.values()))
+
+
+class Pool(Protocol):
+    """Data on the device, from which a step draws `blocks` blocks."""
+
+    @property
+    def cutter(self) -> BlockCutter: ...
+    @property
+    def blocks(self) -> int: ...
+    @property
+    def summary(self) -> str: ...
+    @property
+    def feed(self) -> Any:
+        """What the step is given: the pool, or anything smaller that can `draw` the same."""
+
+    def draw(self, key: jax.Array) -> Any: ...
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Pretraining:
-    """A run that is ready to start: pass its parts to `train`, and the result to `finish`."""
+    """A run that is ready to start: pass its parts to `train`, and the weights to `finish`."""
 
-    city: City
-    basis: Basis
     model: GraphST
+    optimizer: optax.GradientTransformation | None
     trainer: Trainer
-    data: Patches
-    feed: Feed
+    data: Any
+    feed: Any
     start: State
     key: jax.Array
+    finish: Callable[[Params], tuple[Model, Embeddings]]
 
     @classmethod
     def prepare(
-        cls, city: City, model: GraphST, optimizer: optax.GradientTransformation | None = None
+        cls,
+        form: type[GraphST],
+        config: Config,
+        swaps: Swaps,
+        data: Pool,
+        *keys: jax.Array,
+        finish: Callable[[Params], tuple[Model, Embeddings]],
     ) -> Self:
-        """Builds the features, the graph and the first weights. The default optimizer is AdamW."""
-        config = model.config
-        poi_key, init_key, train_key = jax.random.split(jax.random.key(config.seed), 3)
-        basis, data = prepare_graph(city, config, poi_key)
-        trainer = trainer_of(model, data.blocks, optimizer)
-        block = jax.jit(Patches.draw)(data, init_key)
-        start = jax.jit(lambda key, block: trainer.init(model.init(key, block)))(init_key, block)
-        feed = block if len(data.patches) == 1 else data
-        return cls(city, basis, model, trainer, data, feed, start, train_key)
+        """Makes the first weights. The `keys` are for those, and for training."""
+        init_key, train_key = keys
+        parts = swaps.losses, swaps.augmenter, swaps.contrast, swaps.encoder
+        model = form(config, *parts, data.cutter.max_edges)
+        trainer, feed = trainer_of(model, data.blocks, swaps.optimizer), data.feed
+
+        @jax.jit
+        def start(feed: Any, key: jax.Array) -> State:
+            return trainer.init(model.init(key, feed.draw(key)))
+
+        first = start(feed, init_key)
+        return cls(model, swaps.optimizer, trainer, data, feed, first, train_key, finish)
 
     @property
     def summary(self) -> str:
@@ -60,44 +139,24 @@ class Pretraining:
         """Those that have no effect on this run, beyond what its learner declares."""
         if not self.model.config.departures(ATTACK_SETTINGS):
             return frozenset()
-        block = jax.eval_shape(Patches.draw, self.data, self.key)
-        return frozenset() if self.model.attacks(self.start.params, block) else ATTACK_SETTINGS
-
-    def finish(self, params: Params) -> tuple[Model, Embeddings]:
-        arrays = (self.data.cutter.graph, self.data.regions, self.data.neighbours)
-        return Model.fit(self.model.config, self.city, self.basis, params, arrays)
-
-
-def prepare_graph(city: City, config: Config, key: jax.Array) -> tuple[Basis, Patches]:
-    basis = Basis.fit(city, config, key)
-    graph = unify(city, basis.poi_vectors(city), config)
-    return basis, Patches.plan(graph, basis.describe(city, config), config)
+        block = jax.eval_shape(type(self.feed).draw, self.feed, self.key)
+        attacks = self.model.reads("perturbation", self.start.params, block)
+        return frozenset() if attacks else ATTACK_SETTINGS
 
 
 def trainer_of(
     model: GraphST, blocks: int, optimizer: optax.GradientTransformation | None = None
 ) -> Trainer:
-    def losses(params: Params, feed: Feed, key: jax.Array) -> dict[str, jax.Array]:
+    """The default optimizer is AdamW. On the graph of regions its rate decays along a cosine."""
+
+    def losses(params: Params, feed: Any, key: jax.Array) -> dict[str, jax.Array]:
         block_key, noise_key = jax.random.split(key)
-        block = feed.draw(block_key) if isinstance(feed, Patches) else feed
-        return model.losses(params, block, noise_key)
+        return model.losses(params, feed.draw(block_key), noise_key)
 
     config = model.config
-    rate = LEARNING_RATE if config.learning_rate is None else config.learning_rate
-    optimizer = optimizer or optax.adamw(rate, weight_decay=config.weight_decay)
+    if optimizer is None:
+        rate: Any = config.learning_rate
+        if not config.is_multiview:
+            rate = optax.cosine_decay_schedule(rate, config.steps or 1)
+        optimizer = optax.adamw(rate, weight_decay=config.weight_decay)
     return Trainer(losses, model.objective, optimizer, blocks, mesh_for(blocks), config.precision)
-
-
-def same_shaped(feeds: Sequence[Feed]) -> list[Feed]:
-    """One city's feeds, padded with edges that no cut reads: the POI view depends on the seed."""
-    pools = [feed for feed in feeds if isinstance(feed, Patches)]
-    if not pools:
-        return list(feeds)
-    most = max(pool.cutter.max_edges for pool in pools)
-    pools = [pool.replace(cutter=pool.cutter.replace(max_edges=most)) for pool in pools]
-
-    def padded(array: jax.Array, *peers: jax.Array) -> jax.Array | np.ndarray:
-        missing = max(peer.size for peer in peers) - array.size
-        return np.pad(array, (0, missing)) if missing else array
-
-    return [jax.tree.map(padded, pool, *pools) for pool in pools]

@@ -2,18 +2,28 @@
 
 import dataclasses
 from collections.abc import Callable
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import jax
 from jax.extend.core import get_opaque_trace_state
 
-from graphst_jax.city.attack import Perturbation
 from graphst_jax.city.augmenter import Augmentation
 from graphst_jax.city.config import Config
-from graphst_jax.city.restorer import Restoration
+from graphst_jax.graphs.ascent import Perturbation
 from graphst_jax.graphs.blocks import Block
 
 Value = TypeVar("Value")
+
+
+class Restoration(NamedTuple):
+    """(regions, sources, components) `values`, and what was `restored` of the `hidden` ones.
+
+    In the default, the values are the target, once for each of two degraded copies of the data.
+    """
+
+    values: jax.Array
+    restored: jax.Array
+    hidden: jax.Array
 
 
 class Lazy(Generic[Value]):
@@ -47,14 +57,24 @@ class Record:
         sampled: (nodes, width) the embeddings V1 of the first augmentation.
         resampled: (nodes, width) the embeddings V2 of the second.
         attacked: (nodes, width) the embeddings V3 of the attacked graph.
+        target: (nodes, width) the best linear map of the whole data; None on the paper's graph.
         augmentations: The two augmentations.
         perturbation: What the attack changed.
         restoration: Sources hidden and restored; None in a city that has only geography.
         node_region: (nodes,) each node's region, numbered within the block.
-        node_view: (nodes,) each node's view: 0 POI, 1 mobility, 2 geography.
+        node_view: (nodes,) each node's view: 0 POI, 1 mobility, 2 geography. In the default a
+            region is one node, of view 0.
         has_view: (regions, 3) mask of the views in which a region has data.
         negatives: (nodes, nodes) mask of the pairs from different regions.
         contrast: Maps two (nodes, width) embeddings to (nodes,) losses, behind the projection head.
+
+    Example:
+        >>> import graphst_jax as gj
+        >>> def size(record: gj.Record):
+        ...     return (record.clean**2).mean()
+        >>> city = gj.synthetic_city(16).to_city(slots=2)
+        >>> round(gj.pretrain(city, losses={"size": size}, steps=1).metrics[0]["size"], 2)
+        1.0
     """
 
     key: jax.Array
@@ -65,6 +85,7 @@ class Record:
     sampled: jax.Array
     resampled: jax.Array
     attacked: jax.Array
+    target: jax.Array | None
     augmentations: tuple[Augmentation, Augmentation]
     perturbation: Perturbation
     restoration: Restoration | None

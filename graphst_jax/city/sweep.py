@@ -1,95 +1,176 @@
-"""`sweep`: several seeds or settings, trained at once."""
+"""`sweep`: several seeds, settings or parts, trained at once."""
 
 import collections
 import copy
 import dataclasses
 import itertools
+import json
 import os
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import jax
+import numpy as np
 
 from graphst_jax.city.config import Config
-from graphst_jax.city.data.city import City
-from graphst_jax.city.learners import Swaps
-from graphst_jax.city.pretrain import Job, Pretrained, as_in_folder, refuse_unread
-from graphst_jax.city.pretraining import Pretraining, same_shaped, trainer_of
+from graphst_jax.city.jobs import Cities, Job, Pretrained, as_in_folder, refuse_unread
+from graphst_jax.city.pretraining import Pretraining, Swaps, trainer_of
 from graphst_jax.errors import InputError
+from graphst_jax.runs.atomic import write_text
 from graphst_jax.training.devices import in_float32
-from graphst_jax.training.loop import Metrics
-from graphst_jax.training.objective import Changes
+from graphst_jax.training.loop import Callback, Metrics
 from graphst_jax.training.step import State, Trainer
 from graphst_jax.training.together import train_together
 
 MAX_RUNS = 1000
 _AT_ONCE = 8
-_TRACED = (
-    *("learning_rate", "weight_decay", "temperature", "reward_floor"),
-    *("edge_budget", "edge_step", "feature_step", "feature_bound"),
-)
 
 
 @in_float32
 def sweep(
-    city: City,
-    vary: Mapping[str, Iterable[Any]],
+    city: Cities,
+    vary: Mapping[str, Iterable[Any] | Mapping[str, Any]],
     config: Config | None = None,
     *,
-    losses: Changes | None = None,
     out: str | os.PathLike[str] | None = None,
     progress: bool = False,
-    **settings: Any,
+    callback: Callback | None = None,
+    **options: Any,
 ) -> dict[str, Pretrained]:
-    """What `pretrain` gives for each combination of the settings in `vary`, by names like `seed=1`.
+    """What `pretrain` gives for each combination of the values in `vary`.
 
     Runs that differ only in the seed and in real numbers train under one vmap, 8 at a time.
-    In `out`, each gets a run folder of its name; one that is finished is not trained again.
+
+    Args:
+        city: As for `pretrain`.
+        vary: For a setting, its values. For `losses`, `encoder` or another part, its values in a
+            dict by name, where None is the built-in one. Varied losses amend the fixed ones.
+        config: The settings to start from.
+        out: Each run gets a folder of its name in this one; a finished one is not trained again.
+        progress: Show progress bars on standard error.
+        callback: Is called with each step's metrics, which also hold the name of their `run`.
+        **options: The parts and settings that `pretrain` takes.
+
+    Returns:
+        The results, by names like `losses=plain,seed=1`. `evaluate` compares them.
+
+    Raises:
+        InputError: As `pretrain` does, or for more than 1,000 runs.
+
+    Example:
+        >>> import graphst_jax as gj
+        >>> vary = {"losses": {"all": None, "calm": {"adversarial": None}}, "seed": [0]}
+        >>> list(gj.sweep(gj.synthetic_city(16).to_city(slots=2), vary, steps=0))
+        ['losses=all,seed=0', 'losses=calm,seed=0']
     """
+    swaps, settings = Swaps.among(options)
     base = (config or Config()).replace(**settings)
-    choices = [[(name, value) for value in values] for name, values in vary.items()]
+    choices = [_choices(name, values, base, swaps) for name, values in vary.items()]
     combinations = list(itertools.islice(itertools.product(*choices), MAX_RUNS + 1))
     if not vary or not 0 < len(combinations) <= MAX_RUNS:
         raise InputError(f"A sweep needs a setting to vary, and from 1 to {MAX_RUNS:,} runs.")
     jobs: dict[str, Job] = {}
     for combination in combinations:
-        own = base.replace(**dict(combination))
-        name = ",".join(f"{key}={getattr(own, key)}" for key in vary)
+        name = ",".join(label for label, _ in combination)
+        chosen = {key: value for key, (_, value) in zip(vary, combination, strict=True)}
+        parts, own = Swaps.among(vars(swaps) | chosen)
         folder = None if out is None else Path(out, name)
-        jobs[name] = Job.plan(
-            city, as_in_folder(own, folder, [*settings, *vary]), Swaps(losses), folder
-        )
+        asked = as_in_folder(base.replace(**own), folder, [*settings, *vary])
+        jobs[name] = Job.plan(city, asked, parts, folder)
     refuse_unread(list(jobs.values()))
 
-    order, alike = list(jobs), collections.defaultdict(list)
-    for name, job in jobs.items():
-        if job.config.method == "graphst" and not (job.folder and job.folder.has_checkpoint):
-            apart = {key: getattr(base, key) for key in (*_TRACED, "seed", "encoder_share")}
-            alike[job.config.replace(**apart)].append(name)
-    results = {}
-    for names in alike.values():
-        for first in range(0, len(names), _AT_ONCE):
-            group = {name: jobs.pop(name) for name in names[first : first + _AT_ONCE]}
-            for name, trained in zip(group, _train(group, progress), strict=True):
-                results[name] = group[name].complete(trained)
-    results |= {name: job.complete(progress=progress) for name, job in jobs.items()}
+    order, results = list(jobs), {}
+    for group in _groups(jobs):
+        together = {name: jobs.pop(name) for name in group}
+        for name, trained in zip(group, _train(together, progress, callback), strict=True):
+            results[name] = together[name].complete(trained)
+    for name in list(jobs):
+        results[name] = jobs.pop(name).complete(progress=progress, callback=_of_run(name, callback))
+    if out is not None:
+        write_text(Path(out).expanduser() / "sweep.json", json.dumps({"runs": order}, indent=2))
     return {name: results[name] for name in order}
 
 
-def _train(group: Mapping[str, Job], progress: bool) -> list[tuple[State, list[Metrics]]]:
+def _of_run(name: str, callback: Callback | None) -> Callback | None:
+    return None if callback is None else lambda line: callback(line | {"run": name})
+
+
+def _choices(name: str, values: Any, base: Config, swaps: Swaps) -> list[tuple[str, Any]]:
+    """Each value, after its label in a run's name."""
+    if name not in vars(swaps):
+        return [(f"{name}={getattr(base.replace(**{name: v}), name)}", v) for v in values]
+    if not isinstance(values, Mapping):
+        raise InputError(f"To vary {name}, give its values in a dict by name.")
+    choices = []
+    for label, part in values.items():
+        if name == "losses":
+            part = {**(swaps.losses or {}), **(part or {})}
+        safe = re.sub(r"[^\w.+-]", "_", str(label))  # it becomes a folder's name
+        choices.append((f"{name}={safe}", getattr(Swaps(), name) if part is None else part))
+    if len(dict(choices)) < len(choices):
+        raise InputError(f"Two values of {name} would share a folder; give them other names.")
+    return choices
+
+
+def _groups(jobs: Mapping[str, Job]) -> list[list[str]]:
+    """The runs that have not begun and can share a compiled step.
+
+    The step of a user's encoder is sized by the edges, which differ from seed to seed.
+    """
+    alike = collections.defaultdict(list)
+    for name, job in jobs.items():
+        is_begun = job.folder and job.folder.has_checkpoint
+        if (free := _traced(job)) and not job.swaps.encoder and not is_begun:
+            shared = job.config.replace(**dict.fromkeys([*free, "seed", "encoder_share"], 1))
+            parts = json.dumps([job.identity["losses"], job.identity["parts"]])
+            alike[shared, parts].append(name)
+    return [
+        names[first : first + _AT_ONCE]
+        for names in alike.values()
+        if len(names) > 1
+        for first in range(0, len(names), _AT_ONCE)
+    ]
+
+
+def _traced(job: Job) -> dict[str, float]:
+    values = {name: getattr(job.config, name) for name in job.learner.traced}
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def _train(
+    group: Mapping[str, Job], progress: bool, callback: Callback | None
+) -> list[tuple[State, list[Metrics]]]:
     runs = [job.run for job in group.values() if isinstance(job.run, Pretraining)]
-    model, blocks = runs[0].model, runs[0].data.blocks
+    model, blocks, optimizer = runs[0].model, runs[0].data.blocks, runs[0].optimizer
 
     def trainer_for(numbers: Mapping[str, jax.Array]) -> Trainer:
         config = copy.copy(model.config)
         vars(config).update(numbers)  # past the checks, which each value has been through
-        trainer = trainer_of(dataclasses.replace(model, config=config), blocks)
+        trainer = trainer_of(dataclasses.replace(model, config=config), blocks, optimizer)
         return dataclasses.replace(trainer, mesh=None)
 
+    feeds = _same_shaped([run.feed for run in runs])
     parts = [
-        ({key: getattr(run.model.config, key) for key in _TRACED}, run.start, feed, run.key)
-        for run, feed in zip(runs, same_shaped([run.feed for run in runs]), strict=True)
+        (_traced(job), run.start, feed, run.key)
+        for job, run, feed in zip(group.values(), runs, feeds, strict=True)
     ]
-    steps = model.config.steps or 0
-    return train_together(trainer_for, parts, steps=steps, names=list(group), progress=progress)
+    steps, names = model.config.steps or 0, list(group)
+    return train_together(
+        trainer_for, parts, steps=steps, names=names, progress=progress, callback=callback
+    )
+
+
+def _same_shaped(feeds: Sequence[Any]) -> Sequence[Any]:
+    """Pads the graphs, which depend on the seed, with edges that no cut reads."""
+    if not hasattr(feeds[0], "cutter"):
+        return feeds
+    most = max(feed.cutter.max_edges for feed in feeds)
+    feeds = [feed.replace(cutter=feed.cutter.replace(max_edges=most)) for feed in feeds]
+
+    def padded(array: jax.Array, *peers: jax.Array) -> jax.Array | np.ndarray:
+        missing = max(peer.size for peer in peers) - array.size
+        return np.pad(array, (0, missing)) if missing else array
+
+    return [jax.tree.map(padded, feed, *feeds) for feed in feeds]

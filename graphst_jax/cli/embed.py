@@ -1,18 +1,24 @@
 """`graphst embed`."""
 
+from typing import TYPE_CHECKING
+
 from absl import flags
 
 import graphst_jax
 from graphst_jax.city.config import EMPTY_HELP
 from graphst_jax.cli.command import Command, required
-from graphst_jax.cli.inputs import define_inputs, read_inputs, say
-from graphst_jax.errors import InputError
+from graphst_jax.cli.inputs import define_inputs, read_new_data, say
+from graphst_jax.cli.pretrain import define_encoder
 
-USAGE = """Embed new data for the same regions, such as another month, with no training.
+if TYPE_CHECKING:
+    from graphst_jax import Model
 
-  graphst embed --model=RUN --regions=F --trips=GLOB --out=DIR
+USAGE = """Embed new data with a trained model, with no training.
 
-What you leave out, POIs for example, is taken from the run.
+  graphst embed --model=RUN --trips=GLOB --out=DIR     its own regions, in another month
+  graphst embed --model=RUN --city=FOLDER --out=DIR    with a model of many cities, any
+
+With a model of one city, what you leave out, such as polygons or POIs, is taken from the run.
 """
 
 
@@ -20,19 +26,20 @@ def define(values: flags.FlagValues) -> None:
     flags.DEFINE_string("model", None, "The --out of a finished pretraining.", flag_values=values)
     flags.DEFINE_string("out", None, "A new or empty folder for the results.", flag_values=values)
     flags.DEFINE_string("empty", None, f"{EMPTY_HELP} Default: as in training.", flag_values=values)
+    define_encoder(values)
     define_inputs(values)
 
 
-def main(values: flags.FlagValues) -> None:
-    from graphst_jax.city.pretrain import embed_into
+def open_model(values: flags.FlagValues) -> "Model":
+    from graphst_jax.cli.losses import load_code  # imports JAX, which --help can do without
 
-    out, model = required(values, "out"), graphst_jax.load_model(required(values, "model"))
-    slots = {"slots": model.city.slots, "period": model.city.period} if values.trips else {}
-    if values.trips and model.city.slots == 1:
-        slots["trip_start"] = "none"
-    if (city := read_inputs(values, **slots)) is None:
-        raise InputError("Give the new data with --trips, --pois, --attributes or --city.")
-    found = embed_into(out, model, city, values.empty)
+    encoder = load_code(values.encoder, "encoder") if values["encoder"].present else None
+    return graphst_jax.load_model(required(values, "model"), encoder=encoder)
+
+
+def main(values: flags.FlagValues) -> None:
+    out, model = required(values, "out"), open_model(values)
+    found = graphst_jax.embed(model, read_new_data(values, model), out=out, empty=values.empty)
     say([*found.notes, *found.fillings])
     print(f"Embedded {len(found.ids):,} regions. Wrote embeddings.npz, .csv and .parquet in {out}")
 

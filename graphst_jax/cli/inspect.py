@@ -14,7 +14,9 @@ USAGE = """Show what was understood of the inputs, and what training would take.
 
 def main(values: flags.FlagValues) -> None:
     config = pretrain.configuration(values)
-    print(graphst_jax.inspect(pretrain.city(values), config))
+    read = pretrain.city(values)
+    for name, city in read.items() if isinstance(read, dict) else [("", read)]:
+        print(f"{name}:\n" if name else "", graphst_jax.inspect(city, config), sep="")
 
 
 COMMAND = Command(USAGE, pretrain.define, main)

@@ -21,17 +21,19 @@ def parse_losses(specs: Sequence[str]) -> Changes:
             raise InputError(
                 f"--loss={spec} is neither NAME=module:function[*WEIGHT] nor NAME=off."
             )
+        target = match["target"]
         if match["name"] in changes:
             raise InputError(f"--loss names the term {match['name']!r} twice; keep one.")
         try:
             weight = float(match["weight"] or 1)
         except ValueError:
             raise InputError(f"--loss={spec}: the weight must be a number.") from None
-        changes[match["name"]] = Term(_load(match["target"]), weight) if match["target"] else None
+        changes[match["name"]] = Term(load_code(target, "loss"), weight) if target else None
     return changes
 
 
-def _load(target: str) -> Any:
+def load_code(target: str, flag: str) -> Any:
+    """The object that `module:name` names."""
     # Last, so that a file in the working directory cannot stand in for a library.
     if (here := str(Path.cwd())) not in sys.path:
         sys.path.append(here)
@@ -40,6 +42,6 @@ def _load(target: str) -> Any:
         return pkgutil.resolve_name(target)
     except Exception as error:
         raise InputError(
-            f"--loss: cannot load {target} ({type(error).__name__}: {error}). "
+            f"--{flag}: cannot load {target} ({type(error).__name__}: {error}). "
             "The module must be installed or in the working directory."
         ) from error

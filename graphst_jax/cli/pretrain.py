@@ -1,7 +1,7 @@
 """`graphst pretrain`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from absl import flags
 
@@ -26,12 +26,14 @@ USAGE = """Learn one vector per region. Running the same command again resumes.
 
   graphst pretrain --out=DIR                                    the built-in synthetic city
   graphst pretrain --regions=F --pois=F --trips=GLOB --out=DIR  your files; any may be absent
-  graphst pretrain --city=FOLDER [--regions=F] --out=DIR        the benchmark layout
+  graphst pretrain --city=FOLDER [--regions=F] --out=DIR        a folder of such files, or of arrays
+  graphst pretrain --city='PATTERN' --out=DIR                   one model of many cities
 """
 _OUTPUTS = (
     "embeddings.npz",
     "embeddings.csv",
     "embeddings.parquet",
+    "features.parquet",
     "report.html",
     "model.npz",
     "metrics.jsonl",
@@ -49,26 +51,30 @@ def define_run(values: flags.FlagValues) -> None:
     flags.DEFINE_string("out", None, doc, flag_values=values)
     define_inputs(values)
     define_losses(values)
+    define_encoder(values)
     flags.DEFINE_enum(
         "preset", "default", PRESETS, "The settings to start from.", flag_values=values
     )
     define_settings(Config, values)
 
 
+def define_encoder(values: flags.FlagValues) -> None:
+    doc = "module:name of your own encoder: a function or Flax module of a jraph graph."
+    flags.DEFINE_string("encoder", None, doc, flag_values=values)
+
+
 def main(values: flags.FlagValues) -> None:
-    from graphst_jax.cli.losses import parse_losses  # imports JAX, which --help can do without
+    from graphst_jax.city.jobs import by_name, said_of  # these import JAX; --help does without
     from graphst_jax.training.devices import is_first_host
 
     out = Path(required(values, "out"))
     join_hosts(values)
-    config, losses, read = configuration(values), parse_losses(values.loss or []), city(values)
-    say(read.notes)
+    config, swaps, read = configuration(values), parts(values), city(values)
+    say(said_of(by_name(read), lambda city: city.notes))
     given = given_settings(Config, values)
-    result = graphst_jax.pretrain(read, config, losses=losses, out=out, progress=True, **given)
+    result = graphst_jax.pretrain(read, config, **swaps, out=out, progress=True, **given)
     if is_first_host():
-        print(
-            f"Embedded {read.regions:,} regions in {result.embeddings.shape[1]} dimensions. Wrote:"
-        )
+        print("Embedded {:,} regions in {} dimensions. Wrote:".format(*result.embeddings.shape))
         written = [out / name for name in _OUTPUTS if result.model or name != "model.npz"]
         print(*(f"  {path}" for path in written), sep="\n")
 
@@ -77,8 +83,16 @@ def configuration(values: flags.FlagValues) -> Config:
     return Config.preset(values.preset, **given_settings(Config, values))
 
 
-def city(values: flags.FlagValues) -> "City":
-    """The one that the flags name, or else the built-in one."""
+def parts(values: flags.FlagValues) -> dict[str, Any]:
+    """The user's own code, as `pretrain` takes it."""
+    from graphst_jax.cli.losses import load_code, parse_losses
+
+    encoder = load_code(values.encoder, "encoder") if values["encoder"].present else None
+    return {"losses": parse_losses(values.loss or []), "encoder": encoder}
+
+
+def city(values: flags.FlagValues) -> "City | dict[str, City]":
+    """Those that the flags name, or else the built-in one."""
     if named := read_inputs(values):
         return named
     options = given_settings(ReadOptions, values)

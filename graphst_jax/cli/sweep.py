@@ -17,6 +17,10 @@ from graphst_jax.settings import type_of
 USAGE = """Pretrain with several seeds or settings at once, into a run folder for each combination.
 
   graphst sweep --vary=seed=0,1,2 --vary=temperature=0.2,0.4 --out=DIR    and pretrain's flags
+  graphst sweep --vary=loss=default,adversarial=off --vary=seed=0,1,2 --out=DIR
+  graphst sweep --vary=encoder=default,my_module:MyEncoder --out=DIR
+
+A value of `loss` is `default`, or what --loss takes; + joins several.
 """
 
 
@@ -26,27 +30,36 @@ def define(values: flags.FlagValues) -> None:
 
 
 def main(values: flags.FlagValues) -> None:
-    from graphst_jax.cli.losses import parse_losses  # imports JAX, which --help can do without
+    from graphst_jax.city.jobs import by_name, said_of  # imports JAX; --help does without
 
     out, vary = Path(required(values, "out")), dict(map(_choices, values.vary or []))
     if len(vary) < max(1, len(values.vary or [])):
         raise InputError("Give one --vary=SETTING=VALUE,VALUE,... for each setting to vary.")
-    config, losses = pretrain.configuration(values), parse_losses(values.loss or [])
+    config, parts = pretrain.configuration(values), pretrain.parts(values)
     city = pretrain.city(values)
-    say(city.notes)
+    say(said_of(by_name(city), lambda city: city.notes))
     given = given_settings(Config, values)
-    refuse_unused(given.keys() & vary.keys(), "a sweep that varies it")
-    results = graphst_jax.sweep(city, vary, config, losses=losses, out=out, progress=True, **given)
+    fixed = {*given, *(["encoder"] if parts["encoder"] else [])}
+    refuse_unused(fixed & vary.keys(), "a sweep that varies it")
+    results = graphst_jax.sweep(city, vary, config, **parts, out=out, progress=True, **given)
     print("Wrote:", *(f"  {out / name}" for name in results), sep="\n")
 
 
-def _choices(spec: str) -> tuple[str, list[Any]]:
+def _choices(spec: str) -> tuple[str, list[Any] | dict[str, Any]]:
+    from graphst_jax.cli.losses import load_code, parse_losses
+
     name, _, listed = spec.partition("=")
+    values = [value.strip() for value in listed.split(",")]
+    if name in ("loss", "losses"):
+        return "losses", {v: None if v == "default" else parse_losses(v.split("+")) for v in values}
+    if name == "encoder":
+        return name, {v: None if v == "default" else load_code(v, "vary") for v in values}
     kinds = {field.name: type_of(field) for field in dataclasses.fields(Config)}
     if name not in kinds:
-        raise InputError(f"--vary: there is no setting {name!r}; choose from {', '.join(kinds)}.")
+        known = ", ".join([*kinds, "loss", "encoder"])
+        raise InputError(f"--vary: there is no setting {name!r}; choose from {known}.")
     try:
-        return name, [kinds[name](value.strip()) for value in listed.split(",")]
+        return name, list(map(kinds[name], values))
     except ValueError:
         raise InputError(f"--vary={spec}: each value must be {kinds[name].__name__}.") from None
 

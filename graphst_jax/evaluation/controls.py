@@ -7,8 +7,7 @@ from sklearn.preprocessing import scale
 from graphst_jax.city.data.city import City
 from graphst_jax.city.features import sources
 from graphst_jax.city.features.gaps import AttributeGaps
-from graphst_jax.city.features.scaling import centre_and_scale
-from graphst_jax.city.readout import MEAN_SQUARE_LENGTH
+from graphst_jax.city.features.scaling import MEAN_SQUARE_LENGTH, centre_and_scale
 
 _WIDTH, _SKETCH, _LANDMARKS = 96, 256, 1024
 

@@ -3,6 +3,18 @@
 import numpy as np
 from scipy import sparse
 
+_MIN_PATCHES = 256
+_PATCHES_PER_NODE = 4
+
+
+def patch_pool(affinity: sparse.csr_array, *, size: int, least: int, seed: int) -> np.ndarray:
+    """A graph of `size` nodes is its only patch; a larger one is covered many times."""
+    nodes = affinity.shape[0]
+    if size == nodes:
+        return np.arange(nodes, dtype=np.int32)[None]
+    count = max(_MIN_PATCHES, least, _PATCHES_PER_NODE * nodes // size)
+    return grow_patches(affinity, size=size, count=count, rng=np.random.default_rng(seed))
+
 
 def grow_patches(
     affinity: sparse.csr_array, *, size: int, count: int, rng: np.random.Generator

@@ -20,10 +20,10 @@ def product(left: jax.Array, right: jax.Array, symmetric: bool = False) -> jax.A
 
 
 def _backward(
-    symmetric: bool, operands: tuple[jax.Array, jax.Array], slope: jax.Array
+    symmetric: bool, operands: tuple[jax.Array, jax.Array], cotangent: jax.Array
 ) -> tuple[jax.Array, jax.Array]:
     left, right = operands
-    return product(slope, right.T), product(left if symmetric else left.T, slope)
+    return product(cotangent, right.T), product(left if symmetric else left.T, cotangent)
 
 
 product.defvjp(lambda left, right, _: (product(left, right), (left, right)), _backward)

@@ -22,7 +22,11 @@ class _Bracket(NamedTuple):
 
 
 def project_box_budget(
-    values: jax.Array, budget: jax.Array | float, *, tolerance: float = 1e-5
+    values: jax.Array,
+    budget: jax.Array | float,
+    *,
+    segments: jax.Array | None = None,
+    tolerance: float = 1e-5,
 ) -> jax.Array:
     """Solves: minimise ‖x − values‖ subject to 0 ≤ x ≤ 1 and Σx ≤ budget.
 
@@ -31,13 +35,19 @@ def project_box_budget(
     it, and else in the middle; this takes about 5 passes where plain halving takes 20.
 
     Where the budget binds, Σx is within `tolerance` × `budget` of it, or under it if float32 has
-    no ϑ that close.
+    no ϑ that close. With `segments`, which number the (n,) values, each has a budget and a ϑ of
+    its own.
     """
     chex.assert_type(values, float)
-    chex.assert_rank(budget, 0)
+    chex.assert_rank(budget, 0 if segments is None else 1)
 
-    def spend(shift: jax.Array) -> jax.Array:
-        return jnp.clip(values - shift, 0, 1).sum()
+    def total(each: jax.Array) -> jax.Array:
+        if segments is None:
+            return each.sum()
+        return jax.ops.segment_sum(each, segments, jnp.size(budget))
+
+    def shifted(shift: jax.Array) -> jax.Array:
+        return jnp.clip(values - (shift if segments is None else shift[segments]), 0, 1)
 
     def met(bracket: _Bracket) -> jax.Array:
         return jnp.abs(bracket.spent - budget) <= tolerance * budget
@@ -54,16 +64,17 @@ def project_box_budget(
         # Late passes only halve, which bounds the error whatever the secant does.
         trusted = (low < secant) & (secant < high) & (passes < _MAX_PASSES // 4)
         tried = jnp.where(trusted, secant, (low + high) / 2)
-        now_spent = spend(tried)
+        now_spent = total(shifted(tried))
         over = now_spent > budget
         low, high = jnp.where(over, tried, low), jnp.where(over, high, tried)
-        return _Bracket(low, high, tried, now_spent, shift, spent, passes + 1)
+        narrowed = _Bracket(low, high, tried, now_spent, shift, spent, passes + 1)
+        return jax.tree.map(lambda *x: jnp.where(searching(bracket), *x), narrowed, bracket)
 
-    zero = jnp.zeros((), values.dtype)
-    spent = spend(zero)
+    zero = jnp.zeros(jnp.shape(budget), values.dtype)
+    spent = total(shifted(zero))
     high = jnp.where(spent > budget, values.max(), zero)
     # Starts the secant at the slope of an exponential tail that half of the entries share.
-    tail = 2 * spent / values.size
-    start = _Bracket(zero, high, zero, spent, -tail, spent * jnp.e, jnp.zeros((), int))
-    end = jax.lax.while_loop(searching, split, start)
-    return jnp.clip(values - jnp.where(met(end), end.shift, end.high), 0, 1)
+    tail = 2 * spent / (values.size if segments is None else total(jnp.ones_like(values)))
+    start = _Bracket(zero, high, zero, spent, -tail, spent * jnp.e, zero.astype(int))
+    end = jax.lax.while_loop(lambda bracket: searching(bracket).any(), split, start)
+    return shifted(jnp.where(met(end), end.shift, end.high))

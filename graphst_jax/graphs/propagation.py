@@ -47,15 +47,21 @@ def dense_propagation(block: Block) -> Propagate:
 
 
 def adjacency_gradient(
-    loss: Loss, block: Block, features: jax.Array, uses: int
+    loss: Loss, block: Block, features: jax.Array
 ) -> tuple[jax.Array, jax.Array]:
     """The gradients of `loss(dense_propagation(block), features)` in the adjacency and features.
 
-    `loss` propagates `uses` arrays shaped like `features`. Autodiff would make a square matrix for
-    each and add them up; stacking their thin factors gives the sum in one product. In an
-    undirected block, an entry is the gradient in the weight that both directions share.
+    Autodiff would make a square matrix for each array that `loss` propagates, and add them up;
+    stacking their thin factors gives the sum in one product. In an undirected block, an entry is
+    the gradient in the weight that both directions share.
     """
-    receive = _dense_receive(block)
+    receive, shapes = _dense_receive(block), []
+
+    def note_shape(x: jax.Array) -> jax.Array:
+        shapes.append(x.shape)
+        return x
+
+    jax.eval_shape(lambda: loss(note_shape, features))
 
     def tapped(
         taps: list[jax.Array], degrees: tuple[jax.Array, jax.Array], features: jax.Array
@@ -70,12 +76,12 @@ def adjacency_gradient(
 
     (received, (in_degree, out_degree), in_features), sent = jax.grad(
         tapped, argnums=(0, 1, 2), has_aux=True
-    )([jnp.zeros_like(features)] * uses, _dense_degrees(block), features)
+    )([jnp.zeros(shape) for shape in shapes], _dense_degrees(block), features)
     # The degrees' part rides in the product: XLA transposes a bare matrix twice as fast as a sum.
     ones = jnp.ones_like(in_degree)
     left = jnp.column_stack([*received, in_degree, ones])
-    slope = product(left, jnp.column_stack([*sent, ones, out_degree]).T)
-    return slope if block.directed else slope + slope.T, in_features
+    gradient = product(left, jnp.column_stack([*sent, ones, out_degree]).T)
+    return gradient if block.directed else gradient + gradient.T, in_features
 
 
 def _dense_receive(block: Block) -> Propagate:

@@ -16,6 +16,7 @@ from graphst_jax.training.devices import from_first_host, replicated
 from graphst_jax.training.step import Info, State, Trainer
 
 Metrics = dict[str, float]
+Callback = Callable[[dict[str, Any]], object]
 
 _MAX_CHUNK_STEPS = 1000
 _CHUNK_SECONDS = 2.0  # longer leaves the progress bar stale; shorter pays for more dispatches
@@ -40,6 +41,7 @@ def train(
     steps: int,
     recorder: Recorder | None = None,
     progress: bool = False,
+    callback: Callback | None = None,
 ) -> tuple[State, list[Metrics]]:
     """Trains until `state.step` is `steps`; returns the last state and the new steps' metrics.
 
@@ -67,6 +69,9 @@ def train(
             done += taken
             if recorder:
                 recorder.log(metrics)
+            if callback:
+                for line in metrics:
+                    callback(dict(line))
             if taken < count:
                 failed = metrics_of(trainer, infos, done - taken, taken + 1)[-1]
                 raise NonFiniteError(_diagnose(trainer, state, data, key, failed))

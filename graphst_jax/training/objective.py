@@ -18,7 +18,13 @@ _RESERVED_NAMES = ("step", "loss")
 
 
 class Term(NamedTuple):
-    """`function(record)` is a scalar. A function that needs weights is a Flax module."""
+    """`function(record)` is a scalar. A function that needs weights is a Flax module.
+
+    Example:
+        >>> import graphst_jax as gj
+        >>> gj.Term(lambda record: (record.clean**2).mean(), 0.1).weight
+        0.1
+    """
 
     function: Callable[[Any], jax.Array]
     weight: float = 1.0
@@ -47,20 +53,28 @@ def amend(objective: Objective, changes: Changes) -> Objective:
 
 
 def _checked(name: str, term: Term) -> Term:
-    function: Any = term.function
     weight = term.weight
     if name in _RESERVED_NAMES:
         raise InputError(f"The metrics use the name {name!r}; call the loss term something else.")
-    if isinstance(function, type) and issubclass(function, nn.Module):
-        function = function()
-    if not callable(function):
-        raise InputError(f"Loss term {name!r} must be a function of the record or a Flax module.")
+    function = as_part(term.function, f"Loss term {name!r}")
     if not math.isfinite(weight):
         raise InputError(f"Loss term {name!r} needs a finite weight, not {weight}.")
     return Term(function, float(weight))
 
 
-def init_part(part: Callable[..., Any], key: jax.Array, *args: Any) -> Params:
+def as_part(part: Any, called: str) -> Callable[..., Any]:
+    """A function or a Flax module. A module's class stands for the module with its defaults."""
+    if isinstance(part, type) and issubclass(part, nn.Module):
+        try:
+            return part()
+        except TypeError as error:
+            raise InputError(f"{called} needs arguments, so give an instance: {error}") from error
+    if not callable(part):
+        raise InputError(f"{called} must be a function or a Flax module.")
+    return part
+
+
+def init_part(part: Callable[..., Any] | None, key: jax.Array, *args: Any) -> Params:
     """The weights of a Flax module; none for a plain function."""
     return dict(part.init(key, *args).get("params", {})) if isinstance(part, nn.Module) else {}
 

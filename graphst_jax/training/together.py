@@ -9,7 +9,7 @@ import numpy as np
 from tqdm import tqdm
 
 from graphst_jax.errors import NonFiniteError
-from graphst_jax.training.loop import Metrics, chunked, metrics_of
+from graphst_jax.training.loop import Callback, Metrics, chunked, metrics_of
 from graphst_jax.training.step import Info, State, Trainer
 
 _CHUNK_STEPS = 20
@@ -22,6 +22,7 @@ def train_together(
     steps: int,
     names: Sequence[str],
     progress: bool = False,
+    callback: Callback | None = None,
 ) -> list[tuple[State, list[Metrics]]]:
     """What `train` returns for each of the `runs`: (numbers, state, data, key), all one shape.
 
@@ -51,5 +52,8 @@ def train_together(
             )
         for run, history in enumerate(histories):
             history += metrics_of(trainer, row(infos, run), done, count)
+            if callback:
+                for line in history[done:]:
+                    callback(line | {"run": names[run]})
     state = jax.device_get(state)
     return [(row(state, run), history) for run, history in enumerate(histories)]

@@ -19,8 +19,8 @@ from graphst_jax.baselines.methods import gat, gcn, hdge, mgfn, rgcl, zemob
 from graphst_jax.baselines.on_graph import node_inputs
 from graphst_jax.baselines.walks import walk
 from graphst_jax.city.augmenter import drop_at_random
-from graphst_jax.city.learners import learner_named, learner_names
-from graphst_jax.city.pretrain import Job
+from graphst_jax.city.jobs import Job
+from graphst_jax.city.learners import learner_of, learners
 from graphst_jax.graphs.propagation import sparse_propagation
 from graphst_jax.training.loop import train
 
@@ -41,7 +41,7 @@ def applied(name, method, *arguments):
     return run.module.apply({"params": result.params}, *arguments, method=method)
 
 
-@pytest.mark.parametrize("name", learner_names()[1:])
+@pytest.mark.parametrize("name", list(learners())[1:])
 def test_each_declares_the_settings_that_it_reads(name):
     read = set()
 
@@ -50,7 +50,7 @@ def test_each_declares_the_settings_that_it_reads(name):
             read.add(field)
             return super().__getattribute__(field)
 
-    method, config = learner_named(name), Watched(width=12, poi_neighbours=4)
+    method, config = learner_of(gst.Config(method=name)), Watched(width=12, poi_neighbours=4)
     read.clear()
     method.build(CITY, config)
     assert method.reads <= read
@@ -58,10 +58,10 @@ def test_each_declares_the_settings_that_it_reads(name):
 
 def test_there_are_fourteen():
     listed = "node2vec gcn gat graphsage gae graphcl rgcl poi hdge zemob mvpn cgal mvure mgfn"
-    assert learner_names()[1:] == sorted(listed.split())
+    assert list(learners())[1:] == sorted(listed.split())
 
 
-@pytest.mark.parametrize("name", learner_names()[1:])
+@pytest.mark.parametrize("name", list(learners())[1:])
 def test_each_learns_and_gives_embeddings_of_the_common_scale(name):
     result = trained(name)[0]
     assert result.embeddings.shape == (24, 12)

@@ -52,7 +52,7 @@ def test_a_shutdown_moves_a_region_further_than_a_drop(trained):
 
 def test_busy_regions_that_lack_a_source_are_pointed_out():
     assert "--empty" not in str(gst.inspect(without_pois(scaled(CITY, LAKES, 0), LAKES)))
-    uncovered = without_pois(CITY, range(16))
+    uncovered = without_pois(CITY, range(0, 64, 4))
     assert "have no POIs although they are busy otherwise" in str(gst.inspect(uncovered))
     assert "--empty" not in str(gst.inspect(uncovered, empty="fill"))
 

@@ -10,10 +10,11 @@ from scipy import sparse
 from sklearn.decomposition import KernelPCA
 
 import graphst_jax as gst
-from graphst_jax.city import readout
+from graphst_jax.city.features import profiles
+from graphst_jax.city.features.imputation import neighbour_means
 from graphst_jax.city.losses import TERMS
-from graphst_jax.city.readout import Readout
-from graphst_jax.city.restorer import neighbour_means
+from graphst_jax.city.multiview import readout
+from graphst_jax.city.multiview.readout import Readout
 from graphst_jax.cli import command, embed, evaluate, similar
 
 ONLY_RESTORE = {name: None for name in TERMS if name != "restore"}
@@ -41,7 +42,7 @@ def city(files):
 @pytest.fixture(scope="module")
 def trained(city, tmp_path_factory):
     out = tmp_path_factory.mktemp("run")
-    return gst.pretrain(city, losses=ONLY_RESTORE, out=out), out
+    return gst.pretrain(city, steps=50, out=out), out
 
 
 def test_the_readout_is_kernel_pca_and_landmarks_come_close_to_it(monkeypatch):
@@ -73,18 +74,26 @@ def test_attributes_are_joined_by_id_and_classes_become_columns(city):
     np.testing.assert_array_equal(city.attributes[:, 2], planted.districts % 2 == 0)
 
 
-def test_training_restores_lost_sources_better_than_the_mean_and_says_where(city, trained):
-    broken = damaged(city, 0.3, seed=0)
-    lost = tuple(np.array(city.ids)[~broken.pois.any(axis=1)])
+def test_gaps_are_filled_better_than_by_the_mean_and_are_listed(city, trained, monkeypatch):
+    broken, result = damaged(city, 0.3, seed=0), trained[0]
+    filled = result.model.embed(broken, empty="fill")
+    assert filled.filled["pois"] == tuple(np.array(city.ids)[~broken.pois.any(axis=1)])
+    assert not result.model.embed(broken).filled
+    monkeypatch.setattr(profiles, "imputed", lambda profile, *_: profile)
+    by_the_mean = result.model.embed(broken, empty="fill")
+    errors = [np.mean((x.embeddings - result.embeddings) ** 2) for x in (filled, by_the_mean)]
+    assert errors[0] < 0.7 * errors[1]
 
-    def harm(result):
-        return np.mean(
-            (result.model.embed(broken, empty="fill").embeddings - result.embeddings) ** 2
+
+def test_the_multiview_preset_learns_to_restore_lost_sources(city):
+    def harm(steps):
+        result = gst.pretrain(
+            city, gst.Config.preset("multiview", steps=steps), losses=ONLY_RESTORE
         )
+        filled = result.model.embed(damaged(city, 0.3, seed=0), empty="fill")
+        return np.mean((filled.embeddings - result.embeddings) ** 2)
 
-    assert trained[0].model.embed(broken, empty="fill").filled["pois"] == lost
-    assert harm(trained[0]) < 0.6 * harm(gst.pretrain(city, losses=ONLY_RESTORE, steps=0))
-    assert not gst.pretrain(broken, losses=ONLY_RESTORE, steps=0).filled
+    assert harm(300) < 0.6 * harm(0)
 
 
 def test_a_saved_model_embeds_its_own_data_the_same_in_any_order_and_volume(city, trained):

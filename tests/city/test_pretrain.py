@@ -19,7 +19,8 @@ from sklearn.metrics import adjusted_rand_score
 
 import graphst_jax as gst
 
-SMALL = gst.Config(width=16, steps=6, attack_steps=1, terms="paper")
+SMALL = gst.Config(width=16, steps=6, attack_steps=1)
+PAPER = gst.Config.preset("paper", width=16, steps=6, attack_steps=1)
 
 
 def contents(folder):
@@ -35,37 +36,43 @@ def finished(town, tmp_path_factory):
 
 def test_the_seed_decides_the_embeddings(town, finished):
     np.testing.assert_array_equal(gst.pretrain(town, SMALL).embeddings, finished[2].embeddings)
-    assert np.abs(gst.pretrain(town, SMALL, seed=1).embeddings - finished[2].embeddings).max() > 0.1
+    assert (
+        np.abs(gst.pretrain(town, SMALL, seed=1).embeddings - finished[2].embeddings).max() > 0.01
+    )
 
 
 @pytest.mark.parametrize(
     "config",
-    [gst.Config(steps=100, block_nodes=128, blocks=2), gst.Config.preset("paper", steps=100)],
+    [gst.Config(steps=100, block_nodes=32, blocks=2), gst.Config.preset("paper", steps=100)],
 )
 def test_planted_districts_are_recovered(config, optimised):
     planted = gst.synthetic_city(64, seed=3)
     result = gst.pretrain(planted.to_city(), config)
     found = KMeans(4, n_init=10, random_state=0).fit_predict(result.embeddings)
     assert adjusted_rand_score(planted.districts, found) > 0.9
-    assert result.metrics[-1]["loss"] < result.metrics[0]["loss"] - 1
+    losses = [line["restore" if not config.is_multiview else "loss"] for line in result.metrics]
+    assert np.mean(losses[-20:]) < 0.9 * np.mean(losses[:5])
 
 
 @pytest.mark.parametrize("kept", ["pois", "flows", "coordinates", "flows coordinates"])
 def test_any_view_may_be_absent(town, kept):
     city = gst.City(ids=town.ids, **{name: getattr(town, name) for name in kept.split()})
-    result = gst.pretrain(city, SMALL, features="poi", terms="default", attack_steps=5)
-    assert np.mean(np.sum(result.embeddings**2, axis=1)) == pytest.approx(5, rel=1e-4)
+    for config in (SMALL, PAPER):
+        result = gst.pretrain(city, config)
+        assert np.mean(np.sum(result.embeddings**2, axis=1)) == pytest.approx(5, rel=1e-4)
     assert (result.metrics[0]["cross_view"] > 0) == (" " in kept)
 
 
-def test_a_region_with_no_data_and_a_graph_with_no_edges_stay_finite(tmp_path):
+@pytest.mark.parametrize("config", [SMALL, PAPER], ids=["default", "paper"])
+def test_a_region_with_no_data_and_a_graph_with_no_edges_stay_finite(tmp_path, config):
     city = gst.City.from_arrays(trips=np.diag([4, 0, 9]))
-    embeddings = gst.pretrain(city, SMALL, out=tmp_path).embeddings
+    embeddings = gst.pretrain(city, config, out=tmp_path).embeddings
     assert np.isfinite(embeddings).all()
     assert len(np.unique(embeddings, axis=0)) == 3
 
 
-def test_every_part_can_be_swapped(town):
+@pytest.mark.parametrize("config", [SMALL, PAPER], ids=["default", "paper"])
+def test_every_part_can_be_swapped(town, config):
     class Probe(nn.Module):
         @nn.compact
         def __call__(self, record):
@@ -79,14 +86,14 @@ def test_every_part_can_be_swapped(town):
 
     result = gst.pretrain(
         town,
-        SMALL,
+        config,
         losses={"reconstruction": None, "probe": gst.Term(Probe(), 2.0)},
         augmenter=hide_features,
         contrast=constant,
         optimizer=optax.sgd(0.125),
     )
     assert [line["probe"] for line in result.metrics[:3]] == [1, 0.25, 0.0625]
-    assert result.metrics[0]["adversarial"] == 7
+    assert result.metrics[0]["adversarial" if config is PAPER else "contrast"] == 7
     assert "reconstruction" not in result.metrics[0]
     assert result.params["augmenter"] == {}
 
@@ -96,7 +103,7 @@ def test_every_part_can_be_swapped(town):
     [
         ({"losses": {"mine": lambda record: record.clean}}, "'mine' must return a scalar"),
         ({"losses": {"mine": lambda record: record.claen}}, "'mine' failed .* 'claen'"),
-        ({"block_nodes": 8}, "Raise --block_nodes to at least 16"),
+        ({"block_nodes": 3}, "Raise --block_nodes to at least 4"),
         ({"steps": -1}, "--steps must be a whole number"),
         ({"temperature": float("nan")}, "--temperature must be a finite number"),
         ({"stpes": 3}, "Unknown setting 'stpes'"),
@@ -121,7 +128,7 @@ def test_the_run_folder_holds_the_result(finished):
     assert list(map(json.loads, (out / "metrics.jsonl").read_text().splitlines())) == result.metrics
     config = json.loads((out / "config.json").read_text())
     assert (config["format_version"], config["versions"]["jax"]) == (2, jax.__version__)
-    assert gst.Config(**config["settings"]) == SMALL.replace(learning_rate=5e-4)
+    assert gst.Config(**config["settings"]) == SMALL.replace(learning_rate=2e-3)
 
 
 def test_users_text_stays_text(finished):
@@ -147,7 +154,7 @@ def test_another_runs_folder_is_refused_and_untouched(finished):
         (city, {"seed": 1}, "seed is 0 there, 1 here"),
         (dataclasses.replace(city, pois=city.pois + 1), {}, "inputs: pois differs"),
         (dataclasses.replace(city, flows=city.flows.T), {}, "inputs: flows differs"),
-        (city, {"losses": {"information": None}}, "losses: information differs"),
+        (city, {"losses": {"contrast": None}}, "losses: contrast differs"),
         (city, {"optimizer": optax.sgd(0.1)}, "optimizer differs"),
     ):
         with refused(message):
@@ -173,7 +180,7 @@ def test_a_folder_of_other_files_is_refused(town, tmp_path, name, text, message)
 
 
 def test_the_core_imports_no_reader_or_plotting_library():
-    script = "import sys, graphst_jax.city.model; print(*sys.modules)"
+    script = "import sys, graphst_jax.city.regional.model; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert "jax" in loaded
     assert not {"duckdb", "shapely", "pyogrio", "bokeh", "sklearn", "torch"} & set(loaded)

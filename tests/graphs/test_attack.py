@@ -1,3 +1,5 @@
+import functools
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -6,19 +8,24 @@ import pytest
 from scipy import stats
 
 from graphst_jax import Config
-from graphst_jax.city.attack import ascend, attack, flip, pair_uniform
 from graphst_jax.city.contrast import info_nce
-from graphst_jax.city.networks import Encoder
-from graphst_jax.graphs.propagation import dense_propagation
+from graphst_jax.city.networks import ConvolutionSum
+from graphst_jax.graphs.block_attack import attack_block, flip, pair_uniform
+from graphst_jax.graphs.propagation import adjacency_gradient, dense_propagation
 
 NODES = 48
 either_kind = pytest.mark.parametrize("directed", [False, True])
 
 
+def attack(loss, key, block, features, **settings):
+    budget = Config.preset("paper", **settings).budget
+    return attack_block(functools.partial(adjacency_gradient, loss), block, features, key, budget)
+
+
 def victim(directed):
     block = oracles.random_block(NODES, directed=directed, density=0.1)
     features = jax.random.normal(jax.random.key(0), (NODES, 16))
-    encoder = Encoder(2)
+    encoder = ConvolutionSum(2)
     weights = encoder.init(jax.random.key(1), dense_propagation(block), features)
     anchors = encoder.apply(weights, dense_propagation(block), features)
     anchors += 0.3 * jax.random.normal(jax.random.key(2), anchors.shape)
@@ -40,8 +47,7 @@ def test_flip_removes_edges_and_adds_typical_ones():
 @either_kind
 def test_keeps_to_its_budgets(directed):
     loss, block, features = victim(directed)
-    config = Config(edge_step=2000)
-    flips, shift = jax.jit(lambda: ascend(loss, block, features, config))()
+    flips, shift = jax.jit(lambda: attack(loss, None, block, features, edge_step=2000))()
     assert flips.sum() == pytest.approx(0.2 * (block.adjacency > 0).sum(), rel=1e-4)
     assert 0 <= flips.min() <= flips.max() <= 1
     assert not np.diag(flips).any()
@@ -53,12 +59,12 @@ def test_keeps_to_its_budgets(directed):
 @pytest.mark.parametrize("part", [{}, {"feature_bound": 0}, {"edge_budget": 0}], ids=str)
 def test_raises_the_loss_more_than_chance_with_the_same_budget(directed, part):
     loss, block, features = victim(directed)
-    config = Config(**part)
+    config = Config.preset("paper", **part)
     hurt = jax.jit(
         lambda flips, shift: loss(dense_propagation(flip(block, flips)), features + shift)
     )
     attacked = hurt(
-        *jax.jit(lambda key: attack(loss, key, block, features, config))(jax.random.key(3))
+        *jax.jit(lambda key: attack(loss, key, block, features, **part))(jax.random.key(3))
     )
 
     rng = np.random.default_rng(0)
@@ -73,9 +79,9 @@ def test_raises_the_loss_more_than_chance_with_the_same_budget(directed, part):
 
 def test_rounding_is_bernoulli_in_the_relaxed_flips():
     loss, block, features = victim(False)
-    relaxed = ascend(loss, block, features, Config()).flips
+    relaxed = attack(loss, None, block, features).flips
     keys = jax.random.split(jax.random.key(0), 2000)
-    flips = jax.jit(jax.vmap(lambda key: attack(loss, key, block, features, Config()).flips))(keys)
+    flips = jax.jit(jax.vmap(lambda key: attack(loss, key, block, features).flips))(keys)
     assert set(np.unique(flips)) == {0, 1}
     np.testing.assert_array_equal(flips, flips.swapaxes(1, 2))
     np.testing.assert_allclose(flips.mean(0), relaxed, atol=0.05)

@@ -53,7 +53,7 @@ def test_hand_written_gradients_equal_autodiff_of_the_formula(directed):
     for got, expected in zip(
         (
             *jax.jit(jax.grad(ours, (0, 1)))(block.adjacency, X),
-            *adjacency_gradient(loss, block, X, 2),
+            *adjacency_gradient(loss, block, X),
         ),
         (edges, features, edges if directed else edges + edges.T, features),
         strict=True,

@@ -122,9 +122,9 @@ def test_two_processes_share_a_run_and_only_the_first_writes(alone, tmp_path):
     assert "seed is 0 there" in first and "Process 0 has stopped" in second
 
 
-@pytest.mark.parametrize("blocks", [{}, {"block_nodes": 24, "blocks": 2}], ids=["whole", "blocks"])
+@pytest.mark.parametrize("blocks", [{}, {"block_nodes": 8, "blocks": 2}], ids=["whole", "blocks"])
 def test_a_sweep_gives_what_its_runs_give_alone(town, tmp_path, blocks):
-    config = gst.Config(width=8, steps=5, poi_neighbours=3, **blocks)
+    config = gst.Config(width=8, steps=5, **blocks)
     vary = {"seed": [0, 1], "learning_rate": [0.001, 0.01], "temperature": [0.3]}
     results = gst.sweep(town, vary, config, out=tmp_path)
     assert len({result.metrics[-1]["loss"] for result in results.values()}) == 4

@@ -14,7 +14,7 @@ from graphst_jax.baselines.on_graph import (
     node_inputs,
     patches_of,
 )
-from graphst_jax.city.features.batches import Patches
+from graphst_jax.city.multiview.batches import Patches
 from graphst_jax.graphs.propagation import dense_propagation, sparse_propagation
 
 

@@ -6,7 +6,7 @@ import jax.numpy as jnp
 from graphst_jax.baselines.method import Method
 from graphst_jax.baselines.on_graph import BLOCK_SETTINGS, Contrasted, draw_block, patches_of
 from graphst_jax.city.augmenter import drop_at_random
-from graphst_jax.city.features.batches import Patches
+from graphst_jax.city.multiview.batches import Patches
 
 
 class GraphCL(Contrasted):

@@ -7,7 +7,7 @@ from flax import linen as nn
 from graphst_jax.baselines.method import Method
 from graphst_jax.baselines.methods.gcn import Convolutions
 from graphst_jax.baselines.on_graph import BLOCK_SETTINGS, Contrasted, draw_block, patches_of
-from graphst_jax.city.features.batches import Patches
+from graphst_jax.city.multiview.batches import Patches
 from graphst_jax.graphs.propagation import dense_propagation
 
 _KEPT = 0.9

@@ -39,12 +39,12 @@ def aligned(new: City, known: City) -> City:
                 f"The new {source} have {theirs.shape[1]} columns and the model's "
                 f"{ours.shape[1]}; give the same ones, in the same order."
             )
-        table = _selector(rows, known.regions) @ theirs @ _selector(columns, ours.shape[1]).T
+        table = selector(rows, known.regions) @ theirs @ selector(columns, ours.shape[1]).T
         table[np.setdiff1d(range(known.regions), rows)] = absent
         table[:, np.setdiff1d(range(ours.shape[1]), columns)] = absent
         changes[source] = table
     if _replaces("trips", new.flows, known.flows):
-        changes["flows"] = _flows(new, known, _selector(rows, known.regions))
+        changes["flows"] = _flows(new, known, selector(rows, known.regions))
     if not changes:
         raise InputError("The new data has no trips, POIs or attributes to embed.")
     if absent_ids := [known.ids[row] for row in np.setdiff1d(range(known.regions), rows)]:
@@ -122,7 +122,7 @@ def _check_matches(
     return [note] * bool(unknown)
 
 
-def _selector(places: np.ndarray, size: int) -> sparse.csr_array:
+def selector(places: np.ndarray, size: int) -> sparse.csr_array:
     """(size, items): moves each item to its place, and drops those with a negative one."""
     items = np.flatnonzero(places >= 0)
     return sparse.csr_array((np.ones(len(items)), (places[items], items)), (size, len(places)))

@@ -21,6 +21,18 @@ def gaps_of(city: City, config: Config) -> dict[str, np.ndarray]:
     }
 
 
+def filled_in(city: City, config: Config) -> dict[str, np.ndarray]:
+    """For each source in use, and each attribute, the regions in which it is filled in."""
+    found = gaps_of(city, config)
+    if config.features == "poi" and "pois" in found:
+        found = {"pois": found["pois"]}
+    if "attributes" in found and city.attributes is not None:
+        names = city.attribute_names or range(city.attributes.shape[1])
+        for name, column in zip(names, city.attributes.T, strict=True):
+            found[f"attribute {name}"] = np.isnan(column) & ~found["attributes"]
+    return {name: mask for name, mask in found.items() if mask.any()}
+
+
 def likely_gaps(city: City, config: Config) -> list[str]:
     """A sentence for each source that many regions lack although they are busy in another."""
     has_data, declared, sentences = city.has_data, gaps_of(city, config), []
@@ -41,6 +53,15 @@ def likely_gaps(city: City, config: Config) -> list[str]:
     return sentences
 
 
+def with_medians(attributes: np.ndarray) -> np.ndarray:
+    """Each unknown value replaced by its column's median."""
+    return np.where(np.isnan(attributes), _medians(attributes), attributes)
+
+
+def _medians(attributes: np.ndarray) -> np.ndarray:
+    return np.ma.median(np.ma.masked_invalid(attributes), axis=0).filled(0)
+
+
 class AttributeGaps(NamedTuple):
     """The `medians` that stand in for unknown attributes, and which columns are `marked`."""
 
@@ -52,8 +73,7 @@ class AttributeGaps(NamedTuple):
         if attributes is None:
             return None
         unknown = np.isnan(attributes)
-        medians = np.ma.median(np.ma.masked_invalid(attributes), axis=0).filled(0)
-        return cls(medians, unknown[~unknown.all(axis=1)].any(axis=0))
+        return cls(_medians(attributes), unknown[~unknown.all(axis=1)].any(axis=0))
 
     def filled(self, attributes: Any) -> np.ndarray:
         return np.where(np.isnan(attributes), self.medians, attributes)

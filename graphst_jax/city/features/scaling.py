@@ -4,6 +4,9 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+# Probes with a fixed penalty depend on scale, so every embedding gets the same one.
+MEAN_SQUARE_LENGTH = 5.0
+
 
 class Standard(NamedTuple):
     mean: np.ndarray

@@ -21,7 +21,7 @@ _PLACES = 64
 _LEAST_ZEROS = 0.05
 
 
-class Source(NamedTuple):
+class Reduction(NamedTuple):
     """A linear map from a source's parts to its leading components, which is saved."""
 
     basis: np.ndarray
@@ -44,7 +44,7 @@ class Source(NamedTuple):
 
 def trip_totals(city: City) -> np.ndarray | None:
     """(regions, 2) trips out and in."""
-    return None if city.flows is None else _by_slot(city).sum(axis=2)
+    return None if city.flows is None else by_slot(city).sum(axis=2)
 
 
 def origin_destination(city: City) -> sparse.csr_array:
@@ -56,13 +56,13 @@ def origin_destination(city: City) -> sparse.csr_array:
 
 
 def trip_parts(city: City) -> Parts:
-    flows, by_slot = origin_destination(city), _by_slot(city)
-    totals = by_slot.sum(axis=2)
+    flows, slotted = origin_destination(city), by_slot(city)
+    totals = slotted.sum(axis=2)
     parts: Parts = [(side.sqrt(), 2.0) for side in (flows, flows.T.tocsr())]
     parts += [(_shares(side), 0.5) for side in (flows, flows.T.tocsr())]
     parts += [(totals, 0.5), (np.log1p(totals), 0.25)]
     if city.slots > 1:  # where trips go mostly says where a region lies; when, what it is for
-        rhythm = by_slot.reshape(city.regions, -1)
+        rhythm = slotted.reshape(city.regions, -1)
         parts += [(np.sqrt(rhythm), 3.0), (_shares(rhythm), 1.0)]
     return parts
 
@@ -101,7 +101,7 @@ def place_parts(coordinates: np.ndarray) -> Parts:
     return [(np.exp(-4 * distance.cdist(points, marks, "sqeuclidean")), 0.5)]
 
 
-def _by_slot(city: City) -> np.ndarray:
+def by_slot(city: City) -> np.ndarray:
     """(regions, 2, slots) trips out and in."""
     assert city.flows is not None
     return np.stack([city.flows.sum(axis=a).reshape(city.regions, -1) for a in (1, 0)], axis=1)

@@ -8,6 +8,8 @@ import numpy as np
 from graphst_jax.city.config import Config
 from graphst_jax.city.data.city import City
 from graphst_jax.city.features.gaps import likely_gaps
+from graphst_jax.city.features.geography import Geography
+from graphst_jax.city.regional.links import region_links
 from graphst_jax.names import listed
 
 # Fitted to measured runs on a CPU.
@@ -15,6 +17,7 @@ _BASE_BYTES = 0.9e9
 _BYTES_PER_EDGE = 70
 _ARRAYS_PER_NODE = 7
 _ARRAYS_PER_PAIR = 25
+_TRAIT_NUMBERS = 12_000
 
 
 @dataclasses.dataclass(frozen=True)
@@ -46,22 +49,33 @@ class Inspection:
 
 
 def inspect(city: City, config: Config | None = None, **settings: Any) -> Inspection:
-    """Describes `city`, and the run that `pretrain` would make with the same arguments."""
+    """Describes a city, and the run that `pretrain` would make, with no training.
+
+    Args:
+        city: The city.
+        config: The settings; `Config()` by default.
+        **settings: Fields of `Config` to override.
+
+    Returns:
+        What was read, which regions lack a source, and the graph's size. Print it.
+
+    Raises:
+        InputError: If a setting cannot be used.
+
+    Example:
+        >>> import graphst_jax as gj
+        >>> gj.inspect(gj.synthetic_city(16).to_city(slots=2), terms="paper").nodes
+        64
+    """
     config = (config or Config()).replace(**settings)
-    others = (city.pois is not None) + (city.coordinates is not None)
-    run = city.slots + others
-    size, blocks = config.blocking(city.regions, run)
-
-    within = run * (run - 1) - city.slots * max(city.slots - 3, 0)
-    chosen = (city.pois is not None) * config.poi_neighbours * 1.45  # not all choices are mutual
-    chosen += (city.coordinates is not None) * config.geography_neighbours * 1.15
-    edges = city.regions * (within + round(min(chosen, others * (city.regions - 1))))
-    if city.flows is not None:
-        flows = city.flows if config.mobility == "directed" else city.flows + city.flows.T
-        edges += flows.nnz - int(np.count_nonzero(flows.diagonal()))
-
+    run, edges = (
+        _multiview_graph(city, config) if config.is_multiview else (1, _links(city, config))
+    )
+    size, blocks = config.blocking(city.regions, run, multiview=config.is_multiview)
     floats = _ARRAYS_PER_NODE * city.regions * run * config.width
     floats += _ARRAYS_PER_PAIR * blocks * (size * run) ** 2
+    if not config.is_multiview:
+        floats += _TRAIT_NUMBERS * city.regions
     empty = {
         source: tuple(city.ids[region] for region in np.flatnonzero(~present))
         for source, present in city.has_data.items()
@@ -77,3 +91,21 @@ def inspect(city: City, config: Config | None = None, **settings: Any) -> Inspec
         size * run,
         memory,
     )
+
+
+def _links(city: City, config: Config) -> int:
+    return region_links(city, Geography.of(city, config.geography_neighbours), config).nnz
+
+
+def _multiview_graph(city: City, config: Config) -> tuple[int, int]:
+    """The nodes of a region, and about how many edges there are."""
+    others = (city.pois is not None) + (city.coordinates is not None)
+    run = city.slots + others
+    within = run * (run - 1) - city.slots * max(city.slots - 3, 0)
+    chosen = (city.pois is not None) * config.poi_neighbours * 1.45  # not all choices are mutual
+    chosen += (city.coordinates is not None) * config.geography_neighbours * 1.15
+    edges = city.regions * (within + round(min(chosen, others * (city.regions - 1))))
+    if city.flows is not None:
+        flows = city.flows if config.mobility == "directed" else city.flows + city.flows.T
+        edges += flows.nnz - int(np.count_nonzero(flows.diagonal()))
+    return run, edges

@@ -6,8 +6,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from graphst_jax.city.features.batches import Patches
 from graphst_jax.city.model import GraphST
+from graphst_jax.city.multiview.batches import Patches
 from graphst_jax.training.objective import Params
 
 _LINKS = 10

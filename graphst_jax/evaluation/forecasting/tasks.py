@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 
 from graphst_jax.city.data.city import City
-from graphst_jax.city.features.scaling import centre_and_scale
+from graphst_jax.city.features.scaling import MEAN_SQUARE_LENGTH, centre_and_scale
 from graphst_jax.city.readers.incidents import daily_counts
-from graphst_jax.city.readout import MEAN_SQUARE_LENGTH
 from graphst_jax.errors import InputError
 from graphst_jax.evaluation.config import ForecastConfig
 from graphst_jax.evaluation.forecasting.crime import Crime

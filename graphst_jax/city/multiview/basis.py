@@ -9,10 +9,11 @@ from graphst_jax.city.config import Config
 from graphst_jax.city.data.city import City
 from graphst_jax.city.features import sources
 from graphst_jax.city.features.gaps import AttributeGaps, gaps_of
+from graphst_jax.city.features.imputation import neighbour_means
 from graphst_jax.city.features.scaling import Standard
-from graphst_jax.city.features.skipgram import learn_categories, poi_vectors
-from graphst_jax.city.features.sources import Parts, Source
-from graphst_jax.city.restorer import Regions, neighbour_means
+from graphst_jax.city.features.sources import Parts, Reduction
+from graphst_jax.city.multiview.restorer import SourceValues
+from graphst_jax.city.multiview.skipgram import learn_categories, poi_vectors
 
 _COMPONENTS, _PLACE_COMPONENTS = 64, 24
 
@@ -29,7 +30,7 @@ class Basis(NamedTuple):
     """
 
     categories: np.ndarray | None
-    sources: dict[str, Source]
+    sources: dict[str, Reduction]
     counted: np.ndarray
     spreads: np.ndarray
     attribute_gaps: AttributeGaps | None
@@ -43,19 +44,21 @@ class Basis(NamedTuple):
         counted = np.array(gaps is not None and sources.are_counts(gaps.filled(city.attributes)))
         parts, seen = _parts(city, config, categories, counted, gaps), _seen(city, config)
         fitted = {
-            name: Source.fit(parts[name], mask, config.width if name == "skipgram" else _COMPONENTS)
+            name: Reduction.fit(
+                parts[name], mask, config.width if name == "skipgram" else _COMPONENTS
+            )
             for name, mask in seen.items()
         }
         spreads = [1 / Standard.of(fitted[n](parts[n])[seen[n]]).scale.clip(1e-6) for n in seen]
         if "place" in parts:
             everywhere = np.ones(city.regions, bool)
-            fitted["place"] = Source.fit(parts["place"], everywhere, _PLACE_COMPONENTS)
+            fitted["place"] = Reduction.fit(parts["place"], everywhere, _PLACE_COMPONENTS)
         return cls(categories, fitted, counted, np.array(spreads, np.float32), gaps)
 
     def poi_vectors(self, city: City) -> np.ndarray | None:
         return None if self.categories is None else poi_vectors(city.pois, self.categories)
 
-    def describe(self, city: City, config: Config) -> Regions:
+    def describe(self, city: City, config: Config) -> SourceValues:
         parts, seen = (
             _parts(city, config, self.categories, self.counted, self.attribute_gaps),
             _seen(city, config),
@@ -71,7 +74,7 @@ class Basis(NamedTuple):
             mask[:, column] = present
         around = neighbour_means(city.coordinates if "place" in rows else None, values, mask)
         values, place, around = (x.astype(np.float32) for x in (values, place, around))
-        return Regions(values, mask, place, around)
+        return SourceValues(values, mask, place, around)
 
 
 def _seen(city: City, config: Config) -> dict[str, np.ndarray]:
@@ -80,16 +83,6 @@ def _seen(city: City, config: Config) -> dict[str, np.ndarray]:
     if _only_pois(city, config):
         return {"skipgram": ~unknown["pois"]}
     return {source: ~mask for source, mask in unknown.items()}
-
-
-def filled_in(city: City, config: Config) -> dict[str, np.ndarray]:
-    """For each source in use, and each attribute, the regions in which it is filled in."""
-    found = {name.replace("skipgram", "pois"): ~seen for name, seen in _seen(city, config).items()}
-    if "attributes" in found and city.attributes is not None:
-        names = city.attribute_names or range(city.attributes.shape[1])
-        for name, column in zip(names, city.attributes.T, strict=True):
-            found[f"attribute {name}"] = np.isnan(column) & ~found["attributes"]
-    return {name: mask for name, mask in found.items() if mask.any()}
 
 
 def _only_pois(city: City, config: Config) -> bool:

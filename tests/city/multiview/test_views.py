@@ -8,8 +8,8 @@ from scipy import sparse
 from scipy.spatial.distance import cdist
 
 from graphst_jax import City, Config, InputError
-from graphst_jax.city.features.skipgram import learn_categories
-from graphst_jax.city.features.views import View, poi_view, strongest_partners, unify
+from graphst_jax.city.multiview.skipgram import learn_categories
+from graphst_jax.city.multiview.views import View, poi_view, strongest_partners, unify
 
 RNG = np.random.default_rng(0)
 

@@ -7,10 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from graphst_jax.city.config import Config
-from graphst_jax.city.features.scaling import Standard
-
-# Probes with a fixed penalty depend on scale, so every embedding gets the same one.
-MEAN_SQUARE_LENGTH = 5.0
+from graphst_jax.city.features.scaling import MEAN_SQUARE_LENGTH, Standard
 
 _CURVATURE = 0.05
 _LANDMARKS = 1024

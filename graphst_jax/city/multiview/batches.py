@@ -8,15 +8,13 @@ import numpy as np
 from flax import struct
 
 from graphst_jax.city.config import Config
-from graphst_jax.city.features.views import CityGraph, strongest_partners
-from graphst_jax.city.model import CityBlock
-from graphst_jax.city.restorer import Regions
+from graphst_jax.city.multiview.model import CityBlock
+from graphst_jax.city.multiview.restorer import SourceValues
+from graphst_jax.city.multiview.views import CityGraph, strongest_partners
 from graphst_jax.graphs.blocks import BlockCutter
-from graphst_jax.graphs.patches import grow_patches
+from graphst_jax.graphs.patches import patch_pool
 
 _ATTENDED_NEIGHBOURS = 8
-_MIN_PATCHES = 256
-_PATCHES_PER_REGION = 4
 
 Indices = TypeVar("Indices", np.ndarray, jax.Array)
 
@@ -25,7 +23,7 @@ class Patches(struct.PyTreeNode):
     """A city on the device, with a pool of (patches, regions) `patches` to cut blocks from."""
 
     cutter: BlockCutter
-    regions: Regions
+    regions: SourceValues
     inputs: jax.Array
     neighbours: jax.Array
     has_view: jax.Array
@@ -33,18 +31,12 @@ class Patches(struct.PyTreeNode):
     blocks: int = struct.field(pytree_node=False)
 
     @classmethod
-    def plan(cls, city: CityGraph, described: Regions, config: Config) -> Self:
-        """A graph that fits in a block is the only patch; a larger one is covered many times."""
+    def plan(cls, city: CityGraph, described: SourceValues, config: Config) -> Self:
         regions, run = len(described.seen), city.nodes_per_region
         size, blocks = config.blocking(regions, run)
-        if size == regions:
-            patches = np.arange(regions, dtype=np.int32)[None]
-        else:
-            count = max(_MIN_PATCHES, blocks, _PATCHES_PER_REGION * regions // size)
-            rng = np.random.default_rng(config.seed)
-            patches = grow_patches(city.affinity, size=size, count=count, rng=rng)
+        patches = patch_pool(city.affinity, size=size, least=blocks, seed=config.seed)
         cutter = BlockCutter.index(city.graph, _nodes_of(patches, run), directed=city.directed)
-        inputs, neighbours = jax.jit(Regions.inputs)(described), attended_partners(city)
+        inputs, neighbours = jax.jit(SourceValues.inputs)(described), attended_partners(city)
         arrays = {"regions": described, "inputs": inputs, "neighbours": neighbours}
         arrays |= {"has_view": city.has_view}
         return cls(cutter, **jax.device_put(arrays | {"patches": patches}), blocks=blocks)
@@ -57,6 +49,10 @@ class Patches(struct.PyTreeNode):
             f"{len(self.cutter.graph.edges):,} directed edges; a step takes {self.blocks} block(s) "
             f"of {self.patches.shape[1] * self._nodes_per_region:,} nodes."
         )
+
+    @property
+    def feed(self) -> "Self | CityBlock":
+        return jax.jit(Patches.cut)(self, self.patches[0]) if len(self.patches) == 1 else self
 
     @property
     def _nodes_per_region(self) -> int:

@@ -1,22 +1,22 @@
 """Restores a source that a region lacks, from its other sources, its place and its neighbours."""
 
-from typing import NamedTuple, Self
+from typing import Self
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from flax import linen as nn
 from flax import struct
-from scipy import spatial
 
-_NEIGHBOURS = 6
+from graphst_jax.city.record import Restoration
+
 _HIDDEN_SHARE = 0.4
 _NOISE = 0.1  # on every clue, which acts as a ridge: a city has few regions to learn from
 _FLAG = 0.3
 _GAIN = 6.0  # it starts from zero, and has only the encoder's few, small steps to get there
 
 
-class Regions(struct.PyTreeNode):
+class SourceValues(struct.PyTreeNode):
     """What is known of each region.
 
     Attributes:
@@ -47,19 +47,11 @@ class Regions(struct.PyTreeNode):
         return jnp.hstack([weighted, self.place, _FLAG * ~self.seen])
 
 
-class Restoration(NamedTuple):
-    """(regions, sources, components) `values`, `restored` with the `hidden` sources taken away."""
-
-    values: jax.Array
-    restored: jax.Array
-    hidden: jax.Array
-
-
 class Restorer(nn.Module):
     """Linear, since a hidden layer restored less well. Untrained, it fills in the mean."""
 
     @nn.compact
-    def __call__(self, regions: Regions, noise_key: jax.Array | None = None) -> jax.Array:
+    def __call__(self, regions: SourceValues, noise_key: jax.Array | None = None) -> jax.Array:
         count, sources, components = regions.values.shape
         known = (regions.values * regions.seen[..., None]).reshape(count, -1)
         clues = jnp.hstack([known, _FLAG * regions.seen, regions.place, regions.around])
@@ -68,32 +60,13 @@ class Restorer(nn.Module):
         linear = nn.Dense(sources * components, kernel_init=nn.initializers.zeros)
         return _GAIN * linear(clues).reshape(regions.values.shape)
 
-    def rehearse(self, regions: Regions, key: jax.Array) -> Restoration:
+    def rehearse(self, regions: SourceValues, key: jax.Array) -> Restoration:
         """Hides some of what is known, and restores it."""
         hide_key, noise_key = jax.random.split(key)
         hidden = regions.seen & jax.random.bernoulli(hide_key, _HIDDEN_SHARE, regions.seen.shape)
         restored = self(regions.replace(seen=regions.seen & ~hidden), noise_key)
         return Restoration(jnp.asarray(regions.values), restored, hidden)
 
-    def complete(self, regions: Regions) -> Regions:
+    def complete(self, regions: SourceValues) -> SourceValues:
         values = jnp.where(regions.seen[..., None], regions.values, self(regions))
         return regions.replace(values=values)
-
-
-def neighbour_means(
-    coordinates: np.ndarray | None, values: np.ndarray, seen: np.ndarray
-) -> np.ndarray:
-    """(regions, sources × components): each source in the nearest other regions that have it."""
-    if coordinates is None:
-        return np.zeros((len(values), 0))
-    means = np.zeros_like(values)
-    for source, members in enumerate(map(np.flatnonzero, seen.T)):
-        if len(members) < 2:
-            continue
-        ranks = range(1, min(_NEIGHBOURS + 1, len(members)) + 1)
-        gaps, nearest = spatial.KDTree(coordinates[members]).query(coordinates, list(ranks))
-        others = members[nearest] != np.arange(len(values))[:, None]
-        weights = others / np.maximum(gaps, 1e-3 * gaps.mean() + 1e-30) ** 2
-        weights /= weights.sum(axis=1, keepdims=True)
-        means[:, source] = np.einsum("rn,rnc->rc", weights, values[members[nearest], source])
-    return means.reshape(len(values), -1)

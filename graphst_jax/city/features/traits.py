@@ -1,0 +1,229 @@
+"""What the default model is told of a region: named tables of traits, a row per region.
+
+Roots and totals serve outcomes that are counts; shares, densities and context serve rates. Trips
+count only relative to their city's, so a week and a month of the same traffic give the same traits.
+"""
+
+from collections.abc import Mapping
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from scipy import sparse, special
+
+from graphst_jax.city.data.city import City
+from graphst_jax.city.features import sources
+from graphst_jax.city.features.gaps import with_medians
+from graphst_jax.city.features.geography import Geography
+from graphst_jax.city.features.gravity import expected_flows
+
+Table: TypeAlias = np.ndarray | sparse.csr_array
+
+
+class Trait(NamedTuple):
+    """How a table enters a region's profile.
+
+    Attributes:
+        source: What it is made from: "trips", "pois", "attributes" or "place".
+        variance: Its weight in the profile.
+        components: The most principal components that it keeps.
+        local: Whether its columns are places, which mean nothing in another city.
+        mixed_units: Whether its columns are scaled one by one.
+    """
+
+    source: str
+    variance: float
+    components: int = 16
+    local: bool = False
+    mixed_units: bool = False
+
+
+TRAITS = {
+    "position": Trait("place", 2.5, 96, local=True),
+    "area": Trait("place", 0.25, mixed_units=True),
+    "volume": Trait("trips", 0.25),
+    "size": Trait("trips", 0.125, mixed_units=True),
+    "size_bands": Trait("trips", 1.0, 24),
+    "distances": Trait("trips", 0.25),
+    "spread": Trait("trips", 0.05, mixed_units=True),
+    "rhythm": Trait("trips", 1.5, 24),
+    "rhythm_mix": Trait("trips", 0.75),
+    "outflows": Trait("trips", 2.0, 40, local=True),
+    "inflows": Trait("trips", 0.5, 40, local=True),
+    "outflow_mix": Trait("trips", 0.25, 24, local=True),
+    "inflow_mix": Trait("trips", 0.5, 24, local=True),
+    "surplus_out": Trait("trips", 2.0, 6, local=True),
+    "surplus_in": Trait("trips", 0.1, 6, local=True),
+    "surplus_nearby": Trait("trips", 0.25, 8, local=True),
+    "favoured": Trait("trips", 0.2, mixed_units=True),
+    "favoured_nearby": Trait("trips", 0.2, mixed_units=True),
+    "destinations": Trait("trips", 0.5, mixed_units=True),
+    "origins": Trait("trips", 0.1, mixed_units=True),
+    "trips_nearby": Trait("trips", 0.125, mixed_units=True),
+    "pois": Trait("pois", 0.25, 32),
+    "poi_mix": Trait("pois", 0.05, 24),
+    "poi_size": Trait("pois", 0.1, mixed_units=True),
+    "pois_nearby": Trait("pois", 0.05),
+    "attributes": Trait("attributes", 0.5, 32),
+    "attribute_mix": Trait("attributes", 0.05),
+    "attribute_size": Trait("attributes", 1.5, mixed_units=True),
+    "measures": Trait("attributes", 1.0, 48, mixed_units=True),
+    "unknown_attributes": Trait("attributes", 0.1, 8),
+}
+
+_FEW_TRIPS = 0.01  # of the mean region's; a quieter region's shares lean to the city's
+_FEW_COUNTS = 3
+_DISTANCE_EDGES = (0, 1, 2, 4, 8, 16, 32)
+_SIZE_MARKS = (-2.0, -1.0, 0.0, 1.0, 2.0)
+
+
+def traits_of(
+    city: City,
+    geography: Geography | None,
+    known: Mapping[str, np.ndarray],
+    *,
+    local: bool,
+    counted: bool,
+) -> dict[str, Table]:
+    """The tables of `TRAITS` that can be made from `city`.
+
+    Args:
+        city: The counts.
+        geography: The city's, if it has one and that is to be used.
+        known: For each source to use, the regions in which it is no gap.
+        local: Whether to add the traits that mean nothing in another city.
+        counted: Whether the attributes are counts in one unit.
+    """
+    tables = _place_traits(geography, local) if geography else {}
+    if "trips" in known:
+        tables |= _trip_traits(city, geography, known["trips"], local)
+    if "pois" in known and city.pois is not None:
+        tables |= _poi_traits(city.pois, geography, known["pois"])
+    if "attributes" in known and city.attributes is not None:
+        tables |= _attribute_traits(city.attributes, counted)
+    return tables
+
+
+def _place_traits(geography: Geography, local: bool) -> dict[str, Table]:
+    nearby = geography.surroundings() @ geography.log_areas
+    traits: dict[str, Table] = {"area": np.column_stack([geography.log_areas, nearby])}
+    return traits | {"position": geography.position} if local else traits
+
+
+def _poi_traits(
+    pois: np.ndarray, geography: Geography | None, known: np.ndarray
+) -> dict[str, Table]:
+    totals = pois.sum(axis=1)
+    sizes = [totals, np.log1p(totals)]
+    traits: dict[str, Table] = {"pois": np.sqrt(pois), "poi_mix": _mix(pois, _FEW_COUNTS)}
+    if geography:
+        sizes.append(np.log1p(totals) - geography.log_areas)
+        around = geography.surroundings(known)
+        density = 0.2 * (around @ sizes[-1])
+        traits["pois_nearby"] = np.column_stack([_mix(around @ pois + pois / 2, 1), density])
+    return traits | {"poi_size": np.column_stack(sizes)}
+
+
+def _attribute_traits(attributes: np.ndarray, counted: bool) -> dict[str, Table]:
+    """A single unknown value is taken for its column's median, and marked."""
+    traits: dict[str, Table] = {"unknown_attributes": np.isnan(attributes).astype(float)}
+    attributes = with_medians(attributes)
+    if not counted:
+        return traits | {"measures": np.sign(attributes) * np.sqrt(np.abs(attributes))}
+    counts = attributes.clip(0)
+    totals = counts.sum(axis=1)
+    return traits | {
+        "attributes": np.sqrt(counts),
+        "attribute_mix": _mix(counts, _FEW_COUNTS),
+        "attribute_size": np.column_stack([totals, np.log1p(totals)]),
+    }
+
+
+def _trip_traits(
+    city: City, geography: Geography | None, known: np.ndarray, local: bool
+) -> dict[str, Table]:
+    flows = sources.origin_destination(city)
+    unit = (flows.sum() or 1) / max(known.sum(), 1)
+    sides = [flows / unit, flows.T.tocsr() / unit]
+    totals = np.column_stack([side.sum(axis=1) for side in sides])
+    logs = np.log(totals + 2 * _FEW_TRIPS)
+    log_areas = geography.log_areas[:, None] if geography else np.zeros((city.regions, 1))
+    size = np.hstack([logs, logs - log_areas, logs[:, :1] - logs[:, 1:]])
+    spread = np.column_stack([*map(_entropy, sides), np.sqrt(_shares(sides[0]).diagonal())])
+    traits: dict[str, Table] = {
+        "volume": totals,
+        "size": size,
+        "size_bands": _soft_bands(np.hstack([size, log_areas])),
+        "spread": spread,
+    }
+    if city.slots > 1:  # where trips go mostly says where a region lies; when, what it is for
+        rhythm = sources.by_slot(city).reshape(city.regions, -1) / unit
+        traits |= {"rhythm": np.sqrt(rhythm), "rhythm_mix": _mix(rhythm, _FEW_TRIPS)}
+    if local:
+        for name, side in zip(("outflow", "inflow"), sides, strict=True):
+            traits |= {f"{name}s": side.sqrt(), f"{name}_mix": _shares(side).sqrt()}
+    character = np.hstack([size, log_areas, spread])
+    if geography:
+        bands = np.hstack([_mix(_by_distance(side, geography), _FEW_TRIPS) for side in sides])
+        character = np.hstack([character, bands])
+        around = geography.surroundings(known)
+        traits |= {"distances": bands, "trips_nearby": around @ character}
+        traits |= _beyond_distance(sides, geography, around, character)
+    for name, side in zip(("destinations", "origins"), sides, strict=True):
+        usual = side.sum(axis=0) @ character / max(side.sum(), 1e-30)
+        weights = side.sum(axis=1)[:, None] + _FEW_TRIPS
+        traits[name] = (side @ character + _FEW_TRIPS * usual) / weights
+    return traits
+
+
+def _beyond_distance(
+    sides: list[sparse.csr_array],
+    geography: Geography,
+    around: sparse.csr_array,
+    character: np.ndarray,
+) -> dict[str, Table]:
+    """The zones that a region favours more than distance explains, and what those are like."""
+    traits: dict[str, Table] = {}
+    for name, side in zip(("surplus_in", "surplus_out"), sides[::-1], strict=True):
+        observed = (side @ geography.membership).astype(np.float32).toarray()
+        expected = expected_flows(observed, geography.zone_distances)
+        totals = observed.sum(axis=1, keepdims=True) + np.float32(_FEW_TRIPS)
+        traits[name] = (np.sqrt(observed) - np.sqrt(expected)) / np.sqrt(totals)
+    members = geography.membership
+    zone_character = members.T @ character / members.sum(axis=0)[:, None]
+    favoured = (observed - expected) / totals @ zone_character
+    return traits | {
+        "surplus_nearby": around.astype(np.float32) @ traits["surplus_out"],
+        "favoured": favoured,
+        "favoured_nearby": around @ favoured,
+    }
+
+
+def _by_distance(flows: sparse.csr_array, geography: Geography) -> np.ndarray:
+    """(regions, bands) trips by their length."""
+    trips, points = flows.tocoo(), geography.points
+    lengths = np.linalg.norm(points[trips.row] - points[trips.col], axis=1)
+    # On a grid many lengths equal an edge, and rounding must not choose their band.
+    bands = np.searchsorted(np.multiply(_DISTANCE_EDGES, 1.001), lengths)
+    shape = (len(points), len(_DISTANCE_EDGES) + 1)
+    return sparse.coo_array((trips.data, (trips.row, bands)), shape).toarray()
+
+
+def _soft_bands(logs: np.ndarray) -> np.ndarray:
+    """Each column's nearness to a few values, which lets a linear probe bend."""
+    return np.exp(-((logs[:, :, None] - _SIZE_MARKS) ** 2)).reshape(len(logs), -1)
+
+
+def _mix(counts: np.ndarray, prior: float) -> np.ndarray:
+    """The roots of each row's shares, after `prior` more counts in the city's proportions."""
+    usual = counts.sum(axis=0) / max(counts.sum(), 1e-30)
+    return np.sqrt((counts + prior * usual) / (counts.sum(axis=1, keepdims=True) + prior))
+
+
+def _shares(flows: sparse.csr_array) -> sparse.csr_array:
+    return sparse.csr_array(sparse.diags_array(1 / (flows.sum(axis=1) + _FEW_TRIPS)) @ flows)
+
+
+def _entropy(flows: sparse.csr_array) -> np.ndarray:
+    shares = _shares(flows)
+    shares.data = special.entr(shares.data)
+    return shares.sum(axis=1)

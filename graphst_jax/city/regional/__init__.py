@@ -1,0 +1,1 @@
+"""The default: GraphST on a graph with one node per region, for one city or many."""

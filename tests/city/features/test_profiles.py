@@ -1,0 +1,72 @@
+"""The default's inputs, against plain formulas."""
+
+import dataclasses
+
+import numpy as np
+import pytest
+from scipy import sparse
+from scipy.spatial import distance
+from sklearn.linear_model import PoissonRegressor
+
+import graphst_jax as gj
+from graphst_jax.city.features import geography, gravity
+from graphst_jax.city.features.geography import Geography
+from graphst_jax.city.features.profiles import Profiler
+from graphst_jax.city.features.thinning import split_trips
+from graphst_jax.city.regional.links import region_links
+
+CITY = gj.synthetic_city().to_city(slots=2)
+CONFIG = gj.Config()
+
+
+def profile_of(city):
+    place = Geography.of(city, 8)
+    profiler, (survey,) = Profiler.fit([city], [place], CONFIG)
+    return profiler, profiler.profile(survey, city.coordinates)
+
+
+def test_expected_flows_are_the_poisson_regression(monkeypatch):
+    monkeypatch.setattr(gravity, "_PASSES", 200)
+    rng = np.random.default_rng(0)
+    distances = distance.squareform(distance.pdist(rng.random((12, 2)) * 5))
+    flows = rng.poisson(60 * np.exp(-distances / 2) * rng.uniform(0.5, 2, (12, 1))).astype(float)
+    effects = (*np.indices(flows.shape), gravity._bands(distances))
+    design = np.hstack([np.eye(20)[effect.ravel()] for effect in effects])
+    fit = PoissonRegressor(alpha=1e-9, solver="newton-cholesky").fit(design, flows.ravel())
+    found = gravity.expected_flows(flows, distances)
+    np.testing.assert_allclose(found.ravel(), fit.predict(design), rtol=0.01)
+
+
+@pytest.mark.parametrize(("zones", "tolerance"), [(512, 1e-4), (32, 0.25)])
+def test_position_features_give_the_exponential_kernel(monkeypatch, zones, tolerance):
+    monkeypatch.setattr(geography, "_ZONES", zones)
+    position, points = Geography.of(CITY, 8).position, CITY.coordinates
+    kernel = np.exp(-distance.cdist(points, points) / np.sqrt(points.var(axis=0).sum()))
+    assert position.shape == (64, min(zones, 64))
+    np.testing.assert_allclose(position @ position.T, kernel, atol=tolerance)
+
+
+def test_split_trips_add_up_and_fractions_are_divided_exactly():
+    first, second = split_trips(CITY, 0.25, np.random.default_rng(0))
+    assert not (first.flows + second.flows != CITY.flows).nnz
+    assert first.flows.sum() == pytest.approx(CITY.flows.sum() / 4, rel=0.05)
+    shares = dataclasses.replace(CITY, flows=CITY.flows / 1e4)
+    halved = split_trips(shares, 0.5, np.random.default_rng(0))[0]
+    np.testing.assert_allclose(halved.flows.toarray(), shares.flows.toarray() / 2)
+
+
+def test_the_fewer_the_trips_the_less_they_weigh():
+    def weight(share):
+        profiler, profile = profile_of(split_trips(CITY, share, np.random.default_rng(0))[0])
+        return profile[:, profiler.column_sources == "trips"].var(axis=0).sum()
+
+    assert weight(0.01) < weight(0.1) < weight(1)
+    assert weight(0.01) < weight(1) / 3
+
+
+def test_links_are_the_main_partners_whatever_the_order_of_ties():
+    trips = np.zeros((12, 12))
+    trips[0, 1:] = [9, 8, 7, 6, 5, 2, 2, 2, 1, 1, 1]
+    city = gj.City(ids=tuple("abcdefghijkl"), flows=sparse.csr_array(trips))
+    heard = region_links(city, None, CONFIG).toarray()[:, 0]
+    np.testing.assert_allclose(heard, 3 * np.array([0, 7, 6, 5, 4, 3, 0, 0, 0, 0, 0, 0]) / 25)
