@@ -2,7 +2,7 @@
 
 GRAPHST_DATA=DIR python experiments/benchmark_quality.py [--rows=default,paper] [--rows=terms]
 
-A row named after a loss term is the default with that term switched: off if on, on if off.
+A row named after a loss term is the default without that term.
 """
 
 import dataclasses
@@ -15,10 +15,12 @@ from absl import flags
 from helpers.city_study import DAMAGE, benchmarks, damaged, district_nmi, spread, study
 
 import graphst_jax as gst
-from graphst_jax.city.losses import TERMS, objective_of
+from graphst_jax.city.losses import objective_of
 from graphst_jax.cli import command
 from graphst_jax.evaluation.benchmark import TASKS
 from graphst_jax.evaluation.controls import principal_components
+
+TERMS = objective_of(gst.Config())
 
 Embed = Callable[..., np.ndarray]
 """From a city, a seed and further settings."""
@@ -28,9 +30,8 @@ def trained(city: gst.City, seed: int, preset: str = "default", **changes: objec
     return gst.pretrain(city, gst.Config.preset(preset), seed=seed, **changes).embeddings
 
 
-def switched(*names: str) -> Embed:
-    on = objective_of(gst.Config())
-    return functools.partial(trained, losses={n: None if n in on else TERMS[n] for n in names})
+def without(*terms: str) -> Embed:
+    return functools.partial(trained, losses=dict.fromkeys(terms))
 
 
 def without_geometry(city: gst.City, seed: int, **changes: object) -> np.ndarray:
@@ -45,13 +46,14 @@ ROWS: dict[str, Embed] = {
     "control": lambda city, *_, **__: principal_components(city),
     "no-geometry": without_geometry,
     "quarter-blocks": lambda city, seed, **changes: trained(
-        city, seed, block_nodes=3 * city.regions // 4, **changes
+        city, seed, block_nodes=city.regions // 4, **changes
     ),
     "bfloat16": functools.partial(trained, precision="bfloat16"),
-    "only-restore": switched(*objective_of(gst.Config()).keys() - {"restore"}),
+    "only-restore": without(*sorted(TERMS.keys() - {"restore"})),
+    "multiview": functools.partial(trained, preset="multiview"),
     "paper": functools.partial(trained, preset="paper"),
     "paper-untrained": functools.partial(trained, preset="paper", steps=0),
-} | {name: switched(name) for name in TERMS}
+} | {name: without(name) for name in TERMS}
 
 
 def define(values: flags.FlagValues) -> None:

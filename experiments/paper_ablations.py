@@ -1,6 +1,6 @@
-"""Table 3 and Figure 2: each of the four parts switched, in the paper preset and in the default."""
+"""Table 3 and Figure 2: each of the four parts switched, in both presets that have them."""
 
-from helpers.paper_study import CONTROLS, OURS, Contender, Study, joined, study
+from helpers.paper_study import CONTROLS, ON_THE_PAPERS_GRAPH, Contender, Study, joined, study
 
 from graphst_jax.city.augmenter import drop_at_random
 from graphst_jax.city.losses import TERMS, objective_of
@@ -24,7 +24,9 @@ def variants(name: str, whole: Contender) -> dict[str, Contender]:
 
 
 def main(run: Study) -> None:
-    rows = {name: each for pair in OURS.items() for name, each in variants(*pair).items()}
+    rows = {
+        name: each for pair in ON_THE_PAPERS_GRAPH.items() for name, each in variants(*pair).items()
+    }
     entries = run.embed(rows | CONTROLS, run.sites[:1])
     scores = joined(run.crime(entries), run.traffic(entries))
     run.show("ablations", scores, lambda c: c.endswith(" mae") and not {"2", "3"} & set(c.split()))

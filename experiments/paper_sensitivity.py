@@ -1,6 +1,6 @@
 """Figure 4: width, depth, ξ and τ, one at a time, on the first city's taxis and house prices."""
 
-from helpers.paper_study import CONTROLS, OURS, Contender, Study, joined, study
+from helpers.paper_study import CONTROLS, ON_THE_PAPERS_GRAPH, Contender, Study, joined, study
 
 from graphst_jax.cli import command
 
@@ -14,7 +14,7 @@ GRID = {
 
 def main(run: Study) -> None:
     rows = {}
-    for name, whole in OURS.items():
+    for name, whole in ON_THE_PAPERS_GRAPH.items():
         rows[name] = whole
         for setting, values in GRID.items():
             for value in values:

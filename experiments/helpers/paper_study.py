@@ -15,6 +15,7 @@ from matplotlib.figure import Figure
 
 import graphst_jax as gst
 from graphst_jax.city.learners import learner_of, learners
+from graphst_jax.city.pretraining import Swaps
 from graphst_jax.cli import command
 from graphst_jax.evaluation import controls
 from graphst_jax.evaluation.config import ForecastConfig
@@ -44,10 +45,11 @@ class Contender(NamedTuple):
     repeated: bool = False
 
 
-OURS = {
-    "default": Contender(gst.Config(), repeated=True),
-    "paper preset": Contender(gst.Config.preset("paper"), repeated=True),
+ON_THE_PAPERS_GRAPH = {
+    f"{name} preset": Contender(gst.Config.preset(name), repeated=True)
+    for name in ("multiview", "paper")
 }
+OURS = {"default": Contender(gst.Config(), repeated=True)} | ON_THE_PAPERS_GRAPH
 CONTROLS = {name: Contender(control=name, repeated=True) for name in ("none", "random", "PCA")}
 METHODS = {name: Contender(gst.Config(method=name)) for name in list(learners())[1:]}
 
@@ -117,7 +119,7 @@ class Study:
     def _embedding(self, site: Site, contender: Contender, seed: int) -> Cell:
         config = contender.config
         city = site.city(24 if config and config.method in _HOURLY else 6)
-        if config and self.values.toy and learner_of(config).steps:
+        if config and self.values.toy and "steps" in learner_of(config).settings(Swaps()):
             contender = contender._replace(config=config.replace(steps=2))
         bare = dataclasses.replace(city, notes=(), polygons=None, boundaries=None)
         return Cell(_embed, (bare, contender._replace(repeated=False), seed))

@@ -34,8 +34,8 @@ def test_a_cell_is_kept_until_an_input_or_setting_changes(tmp_path, capsys):
         ("density", "default,none,poi", ["density"]),
         ("cost", "default,poi", ["cost"]),
         ("case", "default,PCA", ["case"]),
-        ("ablations", "default,default without VGAE", ["ablations"]),
-        ("sensitivity", "default,default temperature=0.2", ["sensitivity"]),
+        ("ablations", "paper preset,paper preset without VGAE", ["ablations"]),
+        ("sensitivity", "paper preset,paper preset temperature=0.2", ["sensitivity"]),
         ("checks", "mvure", ["published", "grids"]),
     ],
 )
