@@ -55,18 +55,17 @@ def change(model: "Model | Folder", city: City, *, out: Folder | None = None) ->
     check_folder(out, "change")
     if not isinstance(city, City):
         raise InputError(f"change takes the later period as a City, not a {type(city).__name__}.")
-    fitted = open_model(model)
+    fitted = model_of_one_city(model)
     for source, has_data in city.has_data.items():
         if not has_data.any():
             raise InputError(f"The later period has no {SOURCE_NAMES[source]}. Check --{source}.")
-    embedded = fitted.embed(fitted.city), fitted.embed(city)
-    result = compare_periods(fitted.city, city, *embedded)
+    result = compare_periods(fitted.matched(None), city, fitted.embed(), fitted.embed(city))
     if out is not None:
         result.write(out)
     return result
 
 
-def open_model(source: "Model | Folder") -> "Model":
+def model_of_one_city(source: "Model | Folder") -> "Model":
     from graphst_jax.city.results.model_files import load_model  # imports JAX
 
     model: Any = load_model(str(source)) if is_path(source) else getattr(source, "model", source)
@@ -81,8 +80,7 @@ def open_model(source: "Model | Folder") -> "Model":
 def compare_periods(earlier: City, later: City, before: Embeddings, after: Embeddings) -> Changes:
     """`before` and `after` embed the regions of `earlier`, into which `later` is sorted by id."""
     periods = Periods(earlier, later, rows_of(later.ids, earlier.ids))
-    regions = Embeddings.of(earlier, after.embeddings) if not after.facts.features else after
-    counts = {"trips": periods.trips(regions.called), "pois": periods.pois()}
+    counts = {"trips": periods.trips(after.called), "pois": periods.pois()}
     compared = {source: found for source, found in counts.items() if found}
     tests = [each for found in compared.values() for each in found.comparisons]
     shifts = list(periods.attributes())
@@ -101,7 +99,7 @@ def compare_periods(earlier: City, later: City, before: Embeddings, after: Embed
     changed = is_real & (score >= _LEAST_SCORE)
     p_value = np.nan_to_num(p_value, nan=1)
     return Changes(
-        regions=regions,
+        regions=after,
         rank=np.lexsort((p_value, -score, ~changed)).argsort() + 1,
         score=score,
         changed=changed,

@@ -20,6 +20,7 @@ from graphst_jax.analysis.answer import (
     open_regions,
     write_folder,
 )
+from graphst_jax.analysis.ridge import best_ridge
 from graphst_jax.analysis.traits import Distinction, Traits
 from graphst_jax.city.results.embeddings import Embeddings, RegionTable
 from graphst_jax.errors import InputError
@@ -30,12 +31,15 @@ from graphst_jax.tables.options import TableOptions
 
 MAX_CLUSTERS = 100
 _MOST_CHOSEN = 10
+_FEWEST_UNCLEAR = 4
 _CLEAR_SILHOUETTE = 0.5  # Kaufman and Rousseeuw's bound for "a reasonable structure"
 _LARGEST_SHARE = 0.7
+_COST_OF_A_TYPE = 0.005  # in silhouette, so that of two equal choices the simpler wins
+_LEAST_TO_FIT = 10
 _SAMPLE = 2000
 _TYPICAL = 5
-_DISTINCTIONS = 6
-_CATEGORIES_IN_A_NAME = 3
+_MOST_OF_A_KIND = {"poi mix": 3, "attribute": 3, "rhythm": 2, "volume": 2, "trips": 1}
+_MOST_PARTS_OF_A_NAME = 4
 
 
 class RegionType(NamedTuple):
@@ -125,12 +129,12 @@ def cluster(
     out: Folder | None = None,
     **options: Any,
 ) -> Clusters:
-    """Sorts regions into types by k-means, and says what sets each type apart from the city.
+    """Sorts regions into types, and says what sets each type apart from the city.
 
     Args:
         embeddings: What `pretrain` returns, a run folder, or a table or data frame with ids; or
             a list of them from one model. Only the first two bring the counts for descriptions.
-        clusters: The number of types. By default the one, up to 10, with the best silhouette.
+        clusters: The number of types. By default it is chosen by the silhouette, up to 10.
         names: Your own names for some types: a mapping from their numbers, or a table or data
             frame with the columns `cluster` and `name`, such as an edited types.csv.
         seed: Seeds k-means. The same seed gives the same types and numbers.
@@ -155,7 +159,8 @@ def cluster(
     check_seed(seed)
     regions = open_regions(embeddings, **options)
     given_names = _read_names(names, TableOptions().replace(**options))
-    vectors = regions.embeddings.astype(float)
+    traits, filled = Traits.of(regions.facts, len(regions.ids)), is_filled(regions)
+    vectors = _characters(regions.embeddings.astype(float), traits, filled)
     count, notes = _number_of_clusters(vectors, clusters, seed)
     if unknown := [key for key in given_names if key not in map(str, range(1, count + 1))]:
         raise InputError(
@@ -166,7 +171,6 @@ def cluster(
     by_size = np.argsort(-np.bincount(means.labels_), stable=True)
     membership = by_size.argsort()[means.labels_] + 1
 
-    traits, filled = Traits.of(regions.facts, len(vectors)), is_filled(regions)
     if not traits.traits:
         notes.append("The embeddings came without POIs or trips, so the types are only numbered.")
     most_typical_first = np.argsort(means.transform(vectors).min(axis=1), stable=True)
@@ -175,6 +179,8 @@ def cluster(
         rows = most_typical_first[membership[most_typical_first] == number]
         found = _varied(traits.distinctions(rows, most=len(traits.traits)))
         name = _name(found, [kind.name for kind in types]) if traits.traits else None
+        if not found and filled[rows].mean() > 0.5:
+            name = f"Type {number}, with no data of its own"
         name = given_names.get(str(number)) or name or f"Type {number}"
         typical = tuple(rows[~filled[rows]][:_TYPICAL].tolist())
         types.append(RegionType(number, name, len(rows), found, typical))
@@ -182,6 +188,18 @@ def cluster(
     if out is not None:
         result.write(out)
     return result
+
+
+def _characters(vectors: np.ndarray, traits: Traits, filled: np.ndarray) -> np.ndarray:
+    """The traits that each region's vector predicts; the vectors themselves if none are known.
+
+    A vector also tells where its region lies, which would make quarters of the city into types.
+    The counts alone would be noisy in a small region, and missing in one that was filled in.
+    """
+    if not traits.traits or len(vectors) < _LEAST_TO_FIT or not np.ptp(vectors, axis=0).any():
+        return vectors
+    known = ~filled if np.sum(~filled) >= _LEAST_TO_FIT else np.ones_like(filled)
+    return best_ridge(vectors[known], traits.scores[known], vectors)
 
 
 def _k_means(vectors: np.ndarray, count: int, seed: int, starts: int) -> KMeans:
@@ -217,29 +235,34 @@ def _number_of_clusters(vectors: np.ndarray, asked: int | None, seed: int) -> tu
     telling = [
         count
         for count in trials
-        if largest[count] <= limit and (count > 2 or silhouettes[count] >= _CLEAR_SILHOUETTE)
+        if largest[count] <= limit
+        and (count >= _FEWEST_UNCLEAR or silhouettes[count] >= _CLEAR_SILHOUETTE)
     ]
-    best = max(telling or trials, key=silhouettes.__getitem__)
+    best = max(telling or trials, key=lambda count: silhouettes[count] - _COST_OF_A_TYPE * count)
     return best, [
         f"Chose {best} types by their silhouette, {silhouettes[best]:.2f}, from 2 to {most}."
     ]
 
 
 def _varied(found: Sequence[Distinction]) -> tuple[Distinction, ...]:
-    """The most telling few, with at least the first of each kind."""
-    firsts = list({each.kind: each for each in reversed(found)}.values())
-    others = [each for each in found if each not in firsts][: _DISTINCTIONS - len(firsts)]
-    return tuple(each for each in found if each in firsts or each in others)
+    """The most telling few of each kind, still in their order."""
+    kept: list[Distinction] = []
+    for each in found:
+        if sum(other.kind == each.kind for other in kept) < _MOST_OF_A_KIND[each.kind]:
+            kept.append(each)
+    return tuple(kept)
 
 
 def _name(found: Sequence[Distinction], taken: Sequence[str]) -> str | None:
     """Its leading POI categories, and as many other traits as tell it from the `taken` names."""
-    marked = [each for each in found if abs(each.score) >= abs(found[0].score) / 2]
-    categories = [each.name for each in marked if each.kind == "poi mix" and each.score > 0]
-    parts = [", ".join(categories[:_CATEGORIES_IN_A_NAME])] if categories else []
-    others = [each.phrase for each in found if each.kind != "poi mix"]
-    for count in range(2 - len(parts), 5):
-        name = "; ".join(parts + others[:count]) or "like the city as a whole"
+    present = [each for each in found if each.kind == "poi mix" and each.score > 0]
+    leading = [each.name for each in present if each.score >= present[0].score / 2]
+    parts = [", ".join(leading)] if leading else []
+    others = [each for each in found if each not in present]
+    others.sort(key=lambda each: each.score < 0 and each.kind in ("poi mix", "rhythm"))
+    parts += [each.phrase for each in others]
+    for count in range(2, _MOST_PARTS_OF_A_NAME + 1):
+        name = "; ".join(parts[:count]) or "like the city as a whole"
         if (name := name[0].upper() + name[1:]) not in taken:
             return name
     return None

@@ -7,10 +7,10 @@ from graphst_jax.analysis.traits import Traits
 from graphst_jax.city.results.embeddings import Embeddings
 
 _LANDMARKS = 384
-_REACH = 0.3  # of the median distance, for the position kernel
-_BANDWIDTH = 6.0
-_TRAIT_WEIGHT = 0.3
-_POSITION_WEIGHT = 0.35
+_REACH = 0.15  # of the median distance, for the position kernel
+_BANDWIDTH = 4.0
+_TRAIT_WEIGHT = 0.2
+_POSITION_WEIGHT = 0.2
 
 
 def candidate_inputs(regions: Embeddings, places: np.ndarray | None) -> dict[str, np.ndarray]:

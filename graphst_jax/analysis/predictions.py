@@ -132,7 +132,9 @@ class Predictions(RegionTable):
         from graphst_jax.report.answers import prediction_report
 
         frame = self.to_frame()
-        tables = {"predictions": frame.drop(columns="far"), "scores": self.scores}
+        # A number's interval shows that its region is far, but a class has only the flag.
+        table = frame if "probability" in frame else frame.drop(columns="far")
+        tables = {"predictions": table, "scores": self.scores}
         layer = frame.copy()
         if len({label.is_class for label in self.labels}) > 1:  # a Parquet column has one type
             is_class = frame["probability"].notna().to_numpy()

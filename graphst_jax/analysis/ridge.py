@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import special, stats
+from sklearn import linear_model
 
 _RELATIVE_PENALTIES = np.logspace(-3, 2.5, 12)
 _SKEWED = 1.0
@@ -44,6 +45,13 @@ class RidgePath:
             for rows in (self._known, self._asked)
         )
         return targets - (targets - fitted) / (1 - self._leverage), asked
+
+
+def best_ridge(known: np.ndarray, targets: np.ndarray, asked: np.ndarray) -> np.ndarray:
+    """(asked, outputs) predictions, under the penalty with the least leave-one-out error."""
+    unit = known.var(axis=0).sum() * len(known) / min(known.shape)
+    fitted = linear_model.RidgeCV(_RELATIVE_PENALTIES * (unit or 1)).fit(known, targets)
+    return fitted.predict(asked).reshape(len(asked), -1)
 
 
 class Scale(NamedTuple):

@@ -11,7 +11,7 @@ from graphst_jax.cli.command import define_settings, given_settings
 from graphst_jax.errors import InputError
 
 if TYPE_CHECKING:
-    from graphst_jax import City
+    from graphst_jax import City, Model
 
 _FILES = ("regions", "pois", "trips", "attributes", "stations", "boundary")
 
@@ -47,7 +47,7 @@ def read_inputs(values: flags.FlagValues, **defaults: Any) -> "City | dict[str, 
     options = given_settings(ReadOptions, values)
     files = {name: values[name].value for name in _FILES if values[name].present}
     if values.city is None:
-        return graphst_jax.read_city(**files, **defaults | options) if files else None
+        return graphst_jax.read_city(**defaults | options | files) if files else None
     cities = read_folders(values.city, files, options, defaults)
     return cities if len(cities) > 1 else next(iter(cities.values()))
 
@@ -60,23 +60,22 @@ def read_one_city(values: flags.FlagValues, **defaults: Any) -> "City | None":
     return found
 
 
-def read_new_data(values: flags.FlagValues, known: "City") -> "City":
-    """Another period of `known`: in its time slots, and in its polygons unless others are given."""
+def read_new_data(values: flags.FlagValues, model: "Model") -> "City | dict[str, City]":
+    """Data for `model`: in its time slots, and in its polygons unless others are given."""
     from graphst_jax.city.readers.places.regions import polygon_table
 
-    if not (values.trips or values.pois or values.attributes or values.city):
-        raise InputError("Give the new data with --trips, --pois, --attributes or --city.")
     defaults: dict[str, Any] = {}
-    if known.slots and (values.trips or values.city):
+    known, city = model.city or model.vocabulary, model.city
+    if known and known.slots and (values.trips or values.city):
         defaults = {"slots": known.slots, "period": known.period}
         if known.slots == 1:
             defaults["trip_start"] = "none"
     is_placed = values.regions or values.city or values.h3 is not None
-    if not is_placed and known.polygons is not None and known.boundaries is not None:
-        defaults["regions"] = polygon_table(known.ids, known.boundaries)
-    city = read_one_city(values, **defaults)
-    assert city is not None
-    return city
+    if not is_placed and city and city.polygons is not None and city.boundaries is not None:
+        defaults["regions"] = polygon_table(city.ids, city.boundaries)
+    if (found := read_inputs(values, **defaults)) is None:
+        raise InputError("Give the new data with --trips, --pois, --attributes or --city.")
+    return found
 
 
 def say(notes: tuple[str, ...] | list[str]) -> None:

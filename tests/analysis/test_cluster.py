@@ -28,6 +28,12 @@ def test_each_planted_district_is_named_by_its_planted_traits(planted, regions):
         assert any(each.phrase.endswith(PEAKS[district]) for each in kind.distinctions)
 
 
+def test_types_are_kinds_of_place_even_if_the_vectors_mostly_tell_position(planted, regions):
+    vectors = np.hstack([regions.embeddings, planted.coordinates / 1000])
+    found = gj.cluster(dataclasses.replace(regions, embeddings=vectors))
+    assert metrics.adjusted_rand_score(planted.districts, found.numbers) == 1
+
+
 def test_a_distinction_quotes_the_plain_shares(planted, regions):
     nightlife = planted.districts == 2
     found = Traits.of(regions.facts, 144).distinctions(np.flatnonzero(nightlife), most=20)

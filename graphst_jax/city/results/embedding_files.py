@@ -12,7 +12,6 @@ from typing import Any
 import numpy as np
 import shapely
 
-from graphst_jax.city.data.city import City
 from graphst_jax.city.readers.region_tables import with_index
 from graphst_jax.city.results.embeddings import Embeddings
 from graphst_jax.city.results.facts import RegionFacts, grouped
@@ -34,13 +33,8 @@ FEATURES_FILE = "features.parquet"
 _CENTRE_COLUMNS = ("x", "y")
 
 
-def write_embeddings(folder: Path, found: Embeddings, city: City | None = None) -> None:
-    """Writes embeddings.npz, .csv and .parquet, features.parquet and filled.csv.
-
-    `found` may hold several cities. `city` supplies the facts of embeddings that have none.
-    """
-    if city is not None and not found.facts.features:
-        found = dataclasses.replace(found, facts=RegionFacts.of(city, found.filled))
+def write_embeddings(folder: Path, found: Embeddings) -> None:
+    """Writes embeddings.npz, .csv and .parquet, features.parquet and filled.csv."""
     ids, embeddings, facts = found.ids, found.embeddings, found.facts
     arrays: dict[str, Any] = {"ids": np.array(ids, str), "embeddings": embeddings}
     extras = {"cities": found.cities, "model_id": found.model_id, "integer_ids": facts.integer_ids}
@@ -139,7 +133,8 @@ def _read_facts(folder: Path, found: Embeddings, filled: dict[str, tuple[str, ..
     if not has_features and (folder / "model.npz").exists():  # format 1 has them in the model
         from graphst_jax.city.results.model_files import load_model  # imports JAX
 
-        return RegionFacts.of(load_model(folder).city, filled)
+        if city := load_model(folder).city:
+            return RegionFacts.of(city, filled)
     vectors, shapes, on_earth = read_geoparquet(folder / "embeddings.parquet")
     features = read_geoparquet(folder / FEATURES_FILE)[0] if has_features else {"id": vectors["id"]}
     if not found.ids == tuple(vectors["id"]) == tuple(features.pop("id")):
