@@ -7,10 +7,12 @@ from graphst_jax.analysis.traits import Traits
 from graphst_jax.city.results.embeddings import Embeddings
 
 _LANDMARKS = 384
-_REACH = 0.15  # of the median distance, for the position kernel
-_BANDWIDTH = 4.0
+_REACH = 0.2  # of the median distance: how far a label tells of its neighbours'
+_BANDWIDTH = 4.0  # of the vectors' length; so wide that the kernel only bends a linear model
+# Against the vectors, whose length is 1.
 _TRAIT_WEIGHT = 0.2
-_POSITION_WEIGHT = 0.2
+_POSITION_IN_RIDGE = 1.5
+_POSITION_IN_KERNEL = 0.2
 
 
 def candidate_inputs(regions: Embeddings, places: np.ndarray | None) -> dict[str, np.ndarray]:
@@ -27,7 +29,10 @@ def candidate_inputs(regions: Embeddings, places: np.ndarray | None) -> dict[str
     kernel = np.exp(-np.sqrt(gaps) / _BANDWIDTH)
     if places is not None:
         described += ", with position"
-        kernel += _POSITION_WEIGHT * _nearness(places, regions.cities, landmarks, _REACH)
+        nearness = _nearness(places, regions.cities, landmarks, _REACH)
+        position = _POSITION_IN_RIDGE * _nystrom(nearness, landmarks)
+        inputs["ridge on the embeddings and position"] = np.hstack([vectors, position], dtype="f4")
+        kernel += _POSITION_IN_KERNEL * nearness
     return inputs | {f"kernel ridge on {described}": _nystrom(kernel, landmarks)}
 
 

@@ -1,6 +1,8 @@
 """The labels that `predict` learns from: read, joined to the regions, and checked."""
 
-from collections.abc import Mapping, Sequence
+import contextlib
+import functools
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,7 +13,7 @@ from graphst_jax.analysis.conformal import LEAST_LABELS
 from graphst_jax.analysis.predictions import is_labelled
 from graphst_jax.city.readers.places.regions import polygon_table
 from graphst_jax.city.readers.points import count_points
-from graphst_jax.city.readers.region_tables import read_columns
+from graphst_jax.city.readers.region_tables import RegionColumns, read_columns
 from graphst_jax.city.results.embeddings import CITY_SEPARATOR, Embeddings
 from graphst_jax.errors import InputError
 from graphst_jax.names import listed
@@ -36,18 +38,10 @@ def read_labels(
     labels: dict[str, np.ndarray] = {}
     with Tables(options) as tables:
         for source in _tables(sources):
-            try:
-                found = read_columns(
-                    tables, source, regions.ids, "labels", id_column=id_column, classes=coded,
-                    keep_spelling=True,
-                )  # fmt: skip
-            except InputError as error:
-                if not regions.cities or not regions.ids[0].startswith(
-                    regions.cities[0] + CITY_SEPARATOR
-                ):
-                    raise
-                hint = f"The cities share ids, so write each as CITY{CITY_SEPARATOR}ID."
-                raise InputError(f"{error.with_flags} {hint}") from error
+            read = functools.partial(
+                read_columns, tables, source, flag="labels", id_column=id_column, classes=coded
+            )
+            found = _by_id_or_name(read, regions)
             for name, values in found.values.items():
                 labels[name] = _merged(name, labels[name], values) if name in labels else values
     return _usable(labels, "labels", tables.notes)
@@ -80,6 +74,19 @@ def _usable(
         )
     notes = [*notes, *(f"Left out a label: {reason}." for reason in reasons)]
     return {name: values for name, values in labels.items() if name not in faults}, notes
+
+
+def _by_id_or_name(read: Callable[..., RegionColumns], regions: Embeddings) -> RegionColumns:
+    try:
+        return read(regions.ids, keep_spelling=True)
+    except InputError as error:
+        if len(set(names := regions.facts.names)) == len(regions.ids):
+            with contextlib.suppress(InputError):
+                return read(names, keep_spelling=True)
+        if regions.cities and regions.ids[0].startswith(regions.cities[0] + CITY_SEPARATOR):
+            hint = f"The cities share ids, so write each as CITY{CITY_SEPARATOR}ID."
+            raise InputError(f"{error.with_flags} {hint}") from error
+        raise
 
 
 def _tables(sources: Any) -> list[Any]:

@@ -159,12 +159,14 @@ class Predictor:
         """Masks of the regions far from every label, by the split whose errors stand for theirs."""
         abroad = ~np.isin(self._cities, self._cities[labelled])
         far = abroad if self._places is None else abroad | far_from_labels(self._places, labelled)
-        if abroad.any() and "city" not in folds:
-            cities = sorted(set(np.array(self._regions.cities)[abroad].tolist()))
-            self.notes.append(
-                f"The labels come from one city, so nothing tells how far its level is from that "
-                f"of {listed(cities)}. There the intervals are likely too narrow."
-            )
+        if abroad.any():
+            cities = listed(sorted(set(np.array(self._regions.cities)[abroad].tolist())))
+            doubt = "hold only if it is like the cities that have labels"
+            if "city" not in folds:
+                doubt = (
+                    "are likely too narrow, since labels in one city cannot show how cities differ"
+                )
+            self.notes.append(f"There are no labels in {cities}. Such a city's intervals {doubt}.")
         return {"spatial": far, "city": abroad}
 
 

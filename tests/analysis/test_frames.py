@@ -70,6 +70,7 @@ def test_several_cities_survive_their_folder(read, tmp_path):
 
     twice = join_embeddings({"a": north, "b": north})
     assert twice.index[2:4].tolist() == ["a/9", "b/7"] and twice.filled == {"pois": ("a/8", "b/8")}
+    assert join_embeddings({"run": found, "new": south}).ids[::3] == ("north/7", "south/1", "new/1")
     (tmp_path / "features.parquet").write_text("cut short")
     with refused("is damaged"):
         gj.load_embeddings(tmp_path)

@@ -126,6 +126,14 @@ def test_cities_that_share_ids_ask_for_the_city_in_the_labels():
     )
 
 
+def test_labels_may_name_their_regions():
+    found, label = scattered(20, 8)
+    names = tuple(f"Ward {letter}" for letter in "ABCDEFGHIJKLMNOPQRST")
+    found = dataclasses.replace(found, facts=dataclasses.replace(found.facts, names=names))
+    table = pd.DataFrame({"ward": np.char.upper(names), "y": label.to_numpy()})[::-1]
+    assert gj.predict(found, table).labels[0].observed.tolist() == label.tolist()
+
+
 def test_bare_vectors_are_enough_and_say_what_is_missing():
     found, label = scattered(30, 5)
     result = gj.predict(found.to_frame(), pd.DataFrame({"y": label, "few": label[:3]}))

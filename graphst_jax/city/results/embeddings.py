@@ -210,18 +210,22 @@ def join_embeddings(by_city: Mapping[str, Embeddings]) -> Embeddings:
     keys = collections.Counter(key for part in parts for key in set(map(id_key, part.ids)))
     are_shared = max(keys.values(), default=0) > 1
 
-    def spelled(name: str, ids: Sequence[str]) -> list[str]:
-        return [f"{name}{CITY_SEPARATOR}{id}" if are_shared else id for id in ids]
-
-    filled = collections.defaultdict[str, list[str]](list)
-    for name, part in by_city.items():
-        for source, ids in part.filled.items():
-            filled[source] += spelled(name, ids)
+    ids = [id for part in parts for id in part.ids]
+    if are_shared:
+        owners: Sequence[str] = cities
+        if len(set(zip(cities, ids, strict=True))) < len(ids):  # one city is in several parts
+            owners = [name for name, part in by_city.items() for _ in part.ids]
+        ids = [f"{owner}{CITY_SEPARATOR}{id}" for owner, id in zip(owners, ids, strict=True)]
+    filled, new_ids = collections.defaultdict[str, list[str]](list), iter(ids)
+    for part in parts:
+        respelled = {id: next(new_ids) for id in part.ids}
+        for source, own in part.filled.items():
+            filled[source] += [respelled[id] for id in own]
     facts = RegionFacts.joined([part.facts for part in parts], [len(part.ids) for part in parts])
     return Embeddings(
-        tuple(id for name, part in by_city.items() for id in spelled(name, part.ids)),
+        tuple(ids),
         np.concatenate([part.embeddings for part in parts]),
-        {source: tuple(ids) for source, ids in filled.items()},
+        {source: tuple(own) for source, own in filled.items()},
         tuple(f"{name}: {note}" for name, part in by_city.items() for note in part.notes),
         cities,
         dataclasses.replace(facts, integer_ids=facts.integer_ids and not are_shared),
