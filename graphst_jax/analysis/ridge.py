@@ -19,17 +19,19 @@ class RidgePath:
 
     def __init__(self, known: np.ndarray, asked: np.ndarray) -> None:
         rows, width = known.shape
-        mean = known.mean(axis=0, dtype=float)
+        # With many rows per column no leverage is near 1, and float32 inputs may stay so for speed.
+        precision = known.dtype if rows > 2 * width else np.dtype(float)
+        mean = known.mean(axis=0, dtype=float).astype(precision)
         known, asked = known - mean, asked - mean
         squares, axes = np.linalg.eigh(known.T @ known if rows > width else known @ known.T)
-        used = squares > 1e-10 * squares[-1].clip(1e-20)
+        used = squares > max(1e-10, 10 * np.finfo(precision).eps) * squares[-1].clip(1e-20)
         squares, axes = squares[used], axes[:, used]
         if rows > width:
             axes /= np.sqrt(squares)
             self._known, self._asked = known @ axes, asked @ axes
         else:
             self._known, self._asked = axes, asked @ (known.T @ axes / squares)
-        penalties = _RELATIVE_PENALTIES * squares.sum() / min(rows, width)
+        penalties = (_RELATIVE_PENALTIES * squares.sum() / min(rows, width)).astype(precision)
         self._shrinkage = squares[:, None] / (squares[:, None] + penalties)
         self._leverage = (1 / rows + self._known**2 @ self._shrinkage).T[..., None]
 
@@ -39,9 +41,11 @@ class RidgePath:
         Both have the shape (penalties, rows, outputs).
         """
         mean = targets.mean(axis=0)
-        weights = self._shrinkage[..., None] * (self._known.T @ (targets - mean))[:, None]
+        unit = np.abs(targets - mean).max() or 1  # float32 cannot hold every label
+        along_axes = self._known.T @ ((targets - mean) / unit).astype(self._known.dtype)
+        weights = self._shrinkage[..., None] * along_axes[:, None]
         fitted, asked = (
-            np.tensordot(rows, weights, 1).swapaxes(0, 1) + mean
+            np.tensordot(rows, weights, 1).swapaxes(0, 1).astype(float) * unit + mean
             for rows in (self._known, self._asked)
         )
         return targets - (targets - fitted) / (1 - self._leverage), asked
