@@ -1,13 +1,22 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint format bench
+.PHONY: run test test-oldest test-newest lint format bench
 
 run: .venv/.runtime
 	$(BIN)/python experiments/pretrain_city.py --out=runs/synthetic
 
 test: .venv/.dev
 	$(BIN)/python -m pytest --numprocesses=2 --dist=loadfile --no-loadscope-reorder
+
+# A short test on the lowest versions that pyproject.toml allows, and one on the latest.
+test-oldest: RESOLUTION := lowest-direct
+test-newest: RESOLUTION := highest
+test-oldest test-newest: .venv/.dev
+	$(BIN)/uv venv --quiet --clear --python $(PYTHON) .venv/$@
+	$(BIN)/uv pip install --quiet --python .venv/$@ --resolution $(RESOLUTION) -r pyproject.toml
+	$(BIN)/uv pip install --quiet --python .venv/$@ pytest hypothesis geopandas
+	.venv/$@/bin/python -m pytest -q -p no:cacheprovider -W ignore::DeprecationWarning tests/test_smoke.py
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

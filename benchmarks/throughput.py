@@ -25,7 +25,7 @@ from scipy import sparse
 
 from graphst_jax import Config
 from graphst_jax.city.model import BlockKeys, GraphST
-from graphst_jax.city.multiview.learner import SCHEDULE
+from graphst_jax.city.multiview.learner import DEFAULTS
 from graphst_jax.city.multiview.model import CityBlock, MultiViewGraphST
 from graphst_jax.city.pretraining import trainer_of
 from graphst_jax.graphs.block_attack import pair_uniform
@@ -101,7 +101,7 @@ def stack(blocks: list[CityBlock]) -> CityBlock:
 
 
 def start(config: Config, block: CityBlock) -> tuple[GraphST, Trainer, State]:
-    model = MultiViewGraphST(config.replace(learning_rate=SCHEDULE.learning_rate))
+    model = MultiViewGraphST(config.replace(**DEFAULTS))
     trainer = trainer_of(model, 1)
     return model, trainer, trainer.init(jax.jit(model.init)(jax.random.key(0), block))
 

@@ -21,11 +21,26 @@ class GraphSTError(Exception):
 
 
 class InputError(GraphSTError, ValueError):
-    """A file, array or setting cannot be used."""
+    """A file, array or setting cannot be used.
+
+    Example:
+        >>> import graphst_jax as gj
+        >>> gj.Config(width=1)
+        Traceback (most recent call last):
+        graphst_jax.errors.InputError: `width` must be a whole number from 2 to 2048, not 1.
+    """
 
 
 class NonFiniteError(GraphSTError, FloatingPointError):
-    """A loss term, or its gradient, became NaN or infinite."""
+    """A loss term, or its gradient, became NaN or infinite.
+
+    Example:
+        >>> import graphst_jax as gj
+        >>> city = gj.synthetic_city(16).to_city(slots=2)
+        >>> gj.pretrain(city, losses={"restore": lambda record: record.clean.sum() / 0}, steps=1)
+        Traceback (most recent call last):
+        graphst_jax.errors.NonFiniteError: Loss term 'restore' is not finite at step 1. ...
+    """
 
 
 def _as_argument(flag: re.Match[str]) -> str:

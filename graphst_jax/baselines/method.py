@@ -13,7 +13,7 @@ from graphst_jax.city.config import Config
 from graphst_jax.city.data.city import City
 from graphst_jax.city.features.scaling import MEAN_SQUARE_LENGTH, centre_and_scale
 from graphst_jax.city.fitted import finite
-from graphst_jax.city.pretraining import Schedule, Swaps, only_city
+from graphst_jax.city.pretraining import Swaps, only_city
 from graphst_jax.city.results.embeddings import Embeddings
 from graphst_jax.errors import InputError
 from graphst_jax.training.objective import Objective, Params, unweighted
@@ -47,8 +47,8 @@ class Method(NamedTuple):
     def traced(self) -> tuple[str, ...]:
         return ()
 
-    def schedule(self, cities: Mapping[str, City]) -> Schedule:
-        return Schedule(self.steps, self.learning_rate)
+    def defaults(self, cities: Mapping[str, City]) -> Mapping[str, float]:
+        return {"steps": self.steps, "learning_rate": self.learning_rate}
 
     def settings(self, swaps: Swaps) -> Set[str]:
         training = {"steps", "learning_rate"} if self.steps else set()

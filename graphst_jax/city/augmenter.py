@@ -33,7 +33,16 @@ class Posterior(NamedTuple):
 
 
 class Augmentation(NamedTuple):
-    """A graph and (nodes, width) features for the encoder to see in place of the clean ones."""
+    """A graph and (nodes, width) features for the encoder to see in place of the clean ones.
+
+    Example:
+        >>> import graphst_jax as gj
+        >>> def without_edges(key, graph, clean):
+        ...     return gj.Augmentation(graph.replace(adjacency=0 * graph.adjacency), clean)
+        >>> city = gj.synthetic_city(16).to_city(slots=2)
+        >>> gj.pretrain(city, augmenter=without_edges, steps=0).embeddings.shape
+        (16, 96)
+    """
 
     graph: Block
     features: jax.Array

@@ -44,7 +44,7 @@ class Config(Settings):
     method: str = setting("graphst", "graphst, or one of the comparison methods in the docs.")
     steps: int | None = setting(
         None,
-        "Training steps; 0 trains nothing. Default: 300, 2000 for many cities, or the method's.",
+        "Training steps; 0 trains nothing. Default: 300, 3000 for many cities, or the method's.",
         low=0,
         high=10**8,
     )
@@ -94,10 +94,10 @@ class Config(Settings):
     feature_step: float | None = setting(
         None, "The attack's step on features. Default: twice the bound over the steps.", low=0
     )
-    feature_bound: float = setting(
-        0.3,
-        "The most the attack may move a region's inputs, as a share of their usual size; on the "
-        "paper's graph, each feature.",
+    feature_bound: float | None = setting(
+        None,
+        "The most the attack may move a region's inputs, as a share of their usual size. Default: "
+        "0.5, or 0.1 for many cities. On the paper's graph it bounds each feature, by 0.04.",
         low=0,
     )
 
@@ -140,7 +140,7 @@ class Config(Settings):
         return Budget(
             self.attack_steps,
             self.edge_budget,
-            self.feature_bound,
+            self.feature_bound,  # type: ignore[arg-type]  # a run has resolved it
             self.edge_step,
             self.feature_step,
         )

@@ -66,7 +66,7 @@ class Pretrained(Embeddings):
 class Job:
     """A run whose settings and folder have been checked. Only the first host has a folder.
 
-    `asked` is the configuration as given, and `config` has the learner's own steps and rate.
+    `asked` is the configuration as given, and `config` has the learner's own defaults.
     """
 
     cities: Mapping[str, City]
@@ -88,7 +88,7 @@ class Job:
         stop_caching_per_host()
         learner = learner_of(config)
         learner.check(cities, config)
-        own = learner.schedule(cities)._asdict()
+        own = learner.defaults(cities)
         resolved = config.replace(**{k: v for k, v in own.items() if getattr(config, k) is None})
         job = cls(cities, config, resolved, swaps, learner)
         job.folder = on_first_host(lambda: None if out is None else RunFolder(out, job._identity))
@@ -101,7 +101,7 @@ class Job:
     @property
     def ignored(self) -> list[str]:
         """The settings and swaps that were given although they have no effect on this run."""
-        read, own = self.learner.settings(self.swaps), self.learner.schedule(self.cities)._asdict()
+        read, own = self.learner.settings(self.swaps), self.learner.defaults(self.cities)
         unread = vars(self.config).keys() - read
         unread -= {name for name, value in own.items() if getattr(self.asked, name) == value}
         swapped = [name for name in self.swaps.given if name not in read]

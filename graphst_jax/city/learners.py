@@ -11,7 +11,7 @@ from graphst_jax.city.config import Config
 from graphst_jax.city.data.city import City
 from graphst_jax.city.fitted import Model
 from graphst_jax.city.multiview.learner import MultiViewLearner
-from graphst_jax.city.pretraining import Schedule, Swaps
+from graphst_jax.city.pretraining import Swaps
 from graphst_jax.city.regional.learner import RegionalLearner
 from graphst_jax.city.results.embeddings import Embeddings
 from graphst_jax.errors import InputError
@@ -47,7 +47,8 @@ class Learner(Protocol):
     def traced(self) -> tuple[str, ...]:
         """The settings in which runs can differ, besides the seed, and train under one vmap."""
 
-    def schedule(self, cities: Mapping[str, City]) -> Schedule: ...
+    def defaults(self, cities: Mapping[str, City]) -> Mapping[str, Any]:
+        """Its own values for settings that the user has left at None, such as `steps`."""
 
     def settings(self, swaps: Swaps) -> Set[str]:
         """The fields of `Config` and of `Swaps` that it reads."""

@@ -144,7 +144,7 @@ TERMS: Objective = MappingProxyType(
 _CHANGES: dict[str, Changes] = {
     "default": {
         "contrast": Term(contrast, 0.003),
-        "adversarial": Term(resist),
+        "adversarial": Term(resist, 3.0),
         **dict.fromkeys(["cross_view", "reconstruction", "information"]),
     },
     "paper": {"restore": None},

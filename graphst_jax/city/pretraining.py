@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable, Mapping, Set
-from typing import Any, NamedTuple, Protocol, Self
+from typing import Any, Protocol, Self
 
 import jax
 import optax
@@ -47,13 +47,6 @@ class Swaps:
     @property
     def given(self) -> list[str]:
         return [name for name, part in vars(self).items() if part and part is not info_nce]
-
-
-class Schedule(NamedTuple):
-    """What a learner takes unless the user sets others."""
-
-    steps: int
-    learning_rate: float
 
 
 class GraphSTLearner:

@@ -28,7 +28,7 @@ def attack(
     """The graph within `budget` of `graph` on which `loss` is highest, by projected ascent.
 
     It is a pure function that keeps every shape, so it works under `jit` and `vmap`. A flipped edge
-    gets the weight zero. An edge of weight zero is a candidate, and gets the median weight when it
+    gets the weight zero. An edge of weight zero is a candidate, and gets its graph's median when it
     is flipped: see `with_candidate_edges`. The edge budget holds after rounding, and in a batch it
     holds for each graph. No gradient passes through the perturbation.
 
@@ -160,6 +160,17 @@ def _per_row(values: jax.Array, like: jax.Array) -> jax.Array:
     return values.reshape(-1, *[1] * (like.ndim - 1)).astype(like.dtype)
 
 
+def _medians(
+    weights: jax.Array, linked: jax.Array, graph_of: jax.Array, n_edge: jax.Array
+) -> jax.Array:
+    """For each edge, the median of the `linked` weights in its graph."""
+    keys = [jnp.broadcast_to(_per_row(key, weights), weights.shape) for key in (graph_of, ~linked)]
+    ascending = jax.lax.sort([*keys, weights], dimension=0, num_keys=3)[-1]
+    first = jnp.cumsum(n_edge) - n_edge
+    count = jraph.segment_sum(linked.astype(int), graph_of, len(n_edge)).clip(1)
+    return (ascending[first + (count - 1) // 2] + ascending[first + count // 2])[graph_of] / 2
+
+
 @dataclasses.dataclass(frozen=True)
 class _GraphTarget:
     """Each array has a row per edge.
@@ -192,8 +203,7 @@ class _GraphTarget:
 
         def flip_change(weight: jax.Array) -> jax.Array:
             is_linked = _per_row(linked, weight) > 0
-            median = jnp.nanmedian(jnp.where(is_linked, weight, jnp.nan), axis=0)
-            return jnp.where(is_linked, -weight, jnp.nan_to_num(median))
+            return jnp.where(is_linked, -weight, _medians(weight, linked, graph_of, graph.n_edge))
 
         return cls(loss, graph, linked, graph_of, reverse, list(map(flip_change, weights)))
 

@@ -12,6 +12,10 @@ def cache_compilations() -> None:
     """Keeps them in $JAX_COMPILATION_CACHE_DIR, or else ~/.cache/graphst-jax. Commands always do.
 
     It acts on the whole process, so the library's functions never call it.
+
+    Example:
+        >>> import graphst_jax as gj
+        >>> gj.cache_compilations()
     """
     home = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"))  # noqa: PTH111
     own = str(home / "graphst-jax")

@@ -153,9 +153,9 @@ def test_the_most_similar_regions_are_of_the_same_district(trained, capsys):
     districts = dict(zip(result.ids, gst.synthetic_city().districts, strict=True))
     command.run(similar.COMMAND, [f"--embeddings={out}", f"--region={result.ids[5]}", "--top=3"])
     header, *rows = (line.split(",") for line in capsys.readouterr().out.splitlines())
-    assert header == ["id", "similarity"]
-    assert [id for id, _ in rows] == [id for id, _ in result.similar(result.ids[5], 3)]
-    assert {districts[id] for id, _ in rows} == {districts[result.ids[5]]}
+    assert header[:2] == ["id", "similarity"]
+    assert [row[0] for row in rows] == [id for id, _ in result.similar(result.ids[5], 3)]
+    assert {districts[row[0]] for row in rows} == {districts[result.ids[5]]}
     with refused("no region 'Atlantis'"):
         result.similar("Atlantis")
 

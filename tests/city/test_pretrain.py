@@ -128,7 +128,7 @@ def test_the_run_folder_holds_the_result(finished):
     assert list(map(json.loads, (out / "metrics.jsonl").read_text().splitlines())) == result.metrics
     config = json.loads((out / "config.json").read_text())
     assert (config["format_version"], config["versions"]["jax"]) == (2, jax.__version__)
-    assert gst.Config(**config["settings"]) == SMALL.replace(learning_rate=2e-3)
+    assert gst.Config(**config["settings"]) == SMALL.replace(learning_rate=2e-3, feature_bound=0.5)
 
 
 def test_users_text_stays_text(finished):

@@ -12,6 +12,8 @@ from sklearn.cluster import KMeans
 from graphst_jax.city.data.city import City
 
 _ZONES = 512
+_MOVING = 0.8
+_ACCESS_SCALES = (1, 3, 9)
 _REACH_RANK = 4  # a region's surroundings fade over the distance to this many neighbours
 
 
@@ -24,14 +26,14 @@ class Geography:
         log_areas: (regions,) from the polygons, or else from the distances to the neighbours.
         nearest: (regions, neighbours) each region's nearest others.
         closeness: (regions, neighbours) how much each of them counts in its surroundings.
-        spacing: The unit, in the city's own.
+        log_unit_area: The unit of area in km², as a logarithm; 0 if the city is not on Earth.
     """
 
     points: np.ndarray
     log_areas: np.ndarray
     nearest: np.ndarray
     closeness: np.ndarray
-    spacing: float
+    log_unit_area: float
 
     @classmethod
     def of(cls, city: City, neighbours: int) -> Self | None:
@@ -45,7 +47,8 @@ class Geography:
         reach = gaps[:, :_REACH_RANK][:, -1].clip(1e-3)
         areas = reach**2 if city.polygons is None else shapely.area(city.polygons) / spacing**2
         closeness = np.exp(-gaps / reach[:, None])
-        return cls(points / spacing, np.log(areas.clip(1e-3)), nearest, closeness, spacing)
+        unit = 0.0 if city.boundaries is None else 2 * np.log(spacing / 1000)
+        return cls(points / spacing, np.log(areas.clip(1e-3)), nearest, closeness, unit)
 
     def surroundings(self, known: np.ndarray | None = None) -> sparse.csr_array:
         """(regions, regions) rows of weights that sum to 1, on the nearest `known` others."""
@@ -54,6 +57,23 @@ class Geography:
         starts = np.arange(len(weights) + 1) * weights.shape[1]
         shape = (len(weights),) * 2
         return sparse.csr_array((weights.ravel(), self.nearest.ravel(), starts), shape, copy=True)
+
+    def smoothed(
+        self, values: np.ndarray, steps: int, known: np.ndarray | None = None
+    ) -> np.ndarray:
+        """The mean of (regions, ...) `values` over a lazy random walk among the neighbours."""
+        around = self.surroundings(known)
+        staying = sparse.diags_array(1 - _MOVING * around.sum(axis=1))
+        walk = staying + _MOVING * around
+        for _ in range(steps):
+            values = walk @ values
+        return values
+
+    def access(self, masses: np.ndarray) -> np.ndarray:
+        """(regions, 3) the log of how much of (regions,) `masses` is near (Hansen, 1959)."""
+        by_zone = self.membership.T @ masses / (masses.mean() or 1)
+        near = [np.exp(-self.zone_distances / scale) @ by_zone for scale in _ACCESS_SCALES]
+        return np.log(np.column_stack(near) + 0.02)
 
     @functools.cached_property
     def zones(self) -> np.ndarray:

@@ -39,6 +39,7 @@ class Components(NamedTuple):
 
     @classmethod
     def fit(cls, rows: Table, trait: Trait) -> Self:
+        """The components have a variance of 1 in all."""
         if rows.shape[0] > _FITTED_ROWS:
             rows = rows[np.random.default_rng(0).permutation(rows.shape[0])[:_FITTED_ROWS]]
         mean, scale = np.asarray(rows.mean(axis=0), float), np.ones(rows.shape[1])
@@ -53,7 +54,7 @@ class Components(NamedTuple):
         count = min(trait.components, *rows.shape)
         axes = randomized_svd(rows, count, n_iter=3, random_state=0)[2].T
         spread = np.sqrt((rows @ axes).var(axis=0).sum())
-        weight = np.sqrt(trait.variance) / spread if spread > _FLAT * size else 0.0
+        weight = 1 / spread if spread > _FLAT * size else 0.0
         return cls(mean, (weight * scale[:, None] * axes).astype(np.float32))
 
     def __call__(self, rows: Table) -> np.ndarray:
@@ -101,7 +102,7 @@ class Profiler(NamedTuple):
                         blank._stacked(side, name) for side in zip(*halves, strict=True)
                     )
                     axes = axes * _reliability(first, second, trait)
-                components[name] = Components(mean, axes)
+                components[name] = Components(mean, axes * trait.variance(blank.local) ** 0.5)
         return blank._replace(components=components), surveys
 
     def survey(self, city: City, geography: Geography | None, config: Config) -> Survey:

@@ -24,52 +24,62 @@ class Trait(NamedTuple):
 
     Attributes:
         source: What it is made from: "trips", "pois", "attributes" or "place".
-        variance: Its weight in the profile.
+        one_city: Its variance in the profile of a model of one city.
+        many_cities: The same in a model of many, which cannot use a table whose columns are places.
         components: The most principal components that it keeps.
-        local: Whether its columns are places, which mean nothing in another city.
         mixed_units: Whether its columns are scaled one by one.
     """
 
     source: str
-    variance: float
+    one_city: float
+    many_cities: float
     components: int = 16
-    local: bool = False
     mixed_units: bool = False
+
+    def variance(self, local: bool) -> float:
+        return self.one_city if local else self.many_cities
 
 
 TRAITS = {
-    "position": Trait("place", 2.5, 96, local=True),
-    "area": Trait("place", 0.25, mixed_units=True),
-    "volume": Trait("trips", 0.25),
-    "size": Trait("trips", 0.125, mixed_units=True),
-    "size_bands": Trait("trips", 1.0, 24),
-    "distances": Trait("trips", 0.25),
-    "spread": Trait("trips", 0.05, mixed_units=True),
-    "rhythm": Trait("trips", 1.5, 24),
-    "rhythm_mix": Trait("trips", 0.75),
-    "outflows": Trait("trips", 2.0, 40, local=True),
-    "inflows": Trait("trips", 0.5, 40, local=True),
-    "outflow_mix": Trait("trips", 0.25, 24, local=True),
-    "inflow_mix": Trait("trips", 0.5, 24, local=True),
-    "surplus_out": Trait("trips", 2.0, 6, local=True),
-    "surplus_in": Trait("trips", 0.1, 6, local=True),
-    "surplus_nearby": Trait("trips", 0.25, 8, local=True),
-    "favoured": Trait("trips", 0.2, mixed_units=True),
-    "favoured_nearby": Trait("trips", 0.2, mixed_units=True),
-    "destinations": Trait("trips", 0.5, mixed_units=True),
-    "origins": Trait("trips", 0.1, mixed_units=True),
-    "trips_nearby": Trait("trips", 0.125, mixed_units=True),
-    "pois": Trait("pois", 0.25, 32),
-    "poi_mix": Trait("pois", 0.05, 24),
-    "poi_size": Trait("pois", 0.1, mixed_units=True),
-    "pois_nearby": Trait("pois", 0.05),
-    "attributes": Trait("attributes", 0.5, 32),
-    "attribute_mix": Trait("attributes", 0.05),
-    "attribute_size": Trait("attributes", 1.5, mixed_units=True),
-    "measures": Trait("attributes", 1.0, 48, mixed_units=True),
-    "unknown_attributes": Trait("attributes", 0.1, 8),
+    "position": Trait("place", 2.5, 0, 96),
+    "area": Trait("place", 0.25, 0.25, mixed_units=True),
+    "centrality": Trait("place", 0, 1.5, mixed_units=True),
+    "urbanity": Trait("place", 0, 1.0),
+    "volume": Trait("trips", 0.5, 0.25, mixed_units=True),
+    "size": Trait("trips", 0.125, 1.0, mixed_units=True),
+    "size_bands": Trait("trips", 1.0, 0, 24),
+    "distances": Trait("trips", 0.25, 0),
+    "spread": Trait("trips", 0.05, 0.5, mixed_units=True),
+    "access": Trait("trips", 0, 1.0, mixed_units=True),
+    "rhythm": Trait("trips", 1.5, 1.0, 24),
+    "rhythm_mix": Trait("trips", 0.75, 1.0),
+    "outflows": Trait("trips", 3.0, 0, 40),
+    "inflows": Trait("trips", 0.5, 0, 40),
+    "outflow_mix": Trait("trips", 0.25, 0, 24),
+    "inflow_mix": Trait("trips", 0.75, 0, 24),
+    "surplus_out": Trait("trips", 2.0, 0, 6),
+    "surplus_in": Trait("trips", 0.1, 0, 6),
+    "surplus_nearby": Trait("trips", 0.25, 0, 8),
+    "reach": Trait("trips", 0, 0.5, mixed_units=True),
+    "favoured": Trait("trips", 0.2, 0.5, mixed_units=True),
+    "favoured_nearby": Trait("trips", 0.2, 0.1, mixed_units=True),
+    "destinations": Trait("trips", 0.5, 0.5, mixed_units=True),
+    "origins": Trait("trips", 0.1, 0, mixed_units=True),
+    "trips_nearby": Trait("trips", 0.125, 0, mixed_units=True),
+    "trips_of_district": Trait("trips", 0, 0.5, mixed_units=True),
+    "trips_if_urban": Trait("trips", 0, 0.5, mixed_units=True),
+    "pois": Trait("pois", 0.4, 0.3, 32),
+    "poi_mix": Trait("pois", 0.05, 0.05, 24),
+    "poi_size": Trait("pois", 0.1, 0.1, mixed_units=True),
+    "pois_nearby": Trait("pois", 0.05, 1.0),
+    "attributes": Trait("attributes", 0.5, 0.5, 32),
+    "attribute_mix": Trait("attributes", 0.05, 0.25),
+    "attribute_size": Trait("attributes", 1.25, 0.5, mixed_units=True),
+    "measures": Trait("attributes", 1.0, 1.0, 48, mixed_units=True),
+    "unknown_attributes": Trait("attributes", 0.1, 0.1, 8),
 }
 
+_NEIGHBOURHOOD, _DISTRICT = 3, 12  # steps from neighbour to neighbour
 _FEW_TRIPS = 0.01  # of the mean region's; a quieter region's shares lean to the city's
 _FEW_COUNTS = 3
 _DISTANCE_EDGES = (0, 1, 2, 4, 8, 16, 32)
@@ -90,7 +100,7 @@ def traits_of(
         city: The counts.
         geography: The city's, if it has one and that is to be used.
         known: For each source to use, the regions in which it is no gap.
-        local: Whether to add the traits that mean nothing in another city.
+        local: Whether they are for a model of one city.
         counted: Whether the attributes are counts in one unit.
     """
     tables = _place_traits(geography, local) if geography else {}
@@ -100,13 +110,25 @@ def traits_of(
         tables |= _poi_traits(city.pois, geography, known["pois"])
     if "attributes" in known and city.attributes is not None:
         tables |= _attribute_traits(city.attributes, counted)
-    return tables
+    return {name: table for name, table in tables.items() if TRAITS[name].variance(local)}
 
 
 def _place_traits(geography: Geography, local: bool) -> dict[str, Table]:
-    nearby = geography.surroundings() @ geography.log_areas
-    traits: dict[str, Table] = {"area": np.column_stack([geography.log_areas, nearby])}
-    return traits | {"position": geography.position} if local else traits
+    areas = geography.log_areas
+    nearby, district = geography.surroundings() @ areas, geography.smoothed(areas, _DISTRICT)
+    area = np.column_stack([areas, nearby])
+    if local:
+        return {"area": area, "position": geography.position}
+    from_middle = np.linalg.norm(geography.points - np.median(geography.points, axis=0), axis=1)
+    from_middle /= from_middle.mean() or 1
+    centrality = [geography.smoothed(areas, _NEIGHBOURHOOD), district, from_middle]
+    centrality += [np.log(from_middle + 0.1), geography.access(np.ones_like(areas))]
+    square_kilometres = np.column_stack([area, district]) + geography.log_unit_area
+    return {
+        "area": area,
+        "centrality": np.column_stack(centrality),
+        "urbanity": _soft_bands(0.8 * square_kilometres - 0.5),
+    }
 
 
 def _poi_traits(
@@ -117,9 +139,7 @@ def _poi_traits(
     traits: dict[str, Table] = {"pois": np.sqrt(pois), "poi_mix": _mix(pois, _FEW_COUNTS)}
     if geography:
         sizes.append(np.log1p(totals) - geography.log_areas)
-        around = geography.surroundings(known)
-        density = 0.2 * (around @ sizes[-1])
-        traits["pois_nearby"] = np.column_stack([_mix(around @ pois + pois / 2, 1), density])
+        traits["pois_nearby"] = np.log(geography.smoothed(pois, _NEIGHBOURHOOD, known) + 0.1)
     return traits | {"poi_size": np.column_stack(sizes)}
 
 
@@ -150,7 +170,7 @@ def _trip_traits(
     size = np.hstack([logs, logs - log_areas, logs[:, :1] - logs[:, 1:]])
     spread = np.column_stack([*map(_entropy, sides), np.sqrt(_shares(sides[0]).diagonal())])
     traits: dict[str, Table] = {
-        "volume": totals,
+        "volume": np.column_stack([totals, totals[:, 0] - totals[:, 1]]),
         "size": size,
         "size_bands": _soft_bands(np.hstack([size, log_areas])),
         "spread": spread,
@@ -167,12 +187,28 @@ def _trip_traits(
         character = np.hstack([character, bands])
         around = geography.surroundings(known)
         traits |= {"distances": bands, "trips_nearby": around @ character}
+        if not local:
+            traits |= _in_the_city(totals, geography, known, character)
+            character = np.hstack([character, traits["access"]])
         traits |= _beyond_distance(sides, geography, around, character)
     for name, side in zip(("destinations", "origins"), sides, strict=True):
         usual = side.sum(axis=0) @ character / max(side.sum(), 1e-30)
         weights = side.sum(axis=1)[:, None] + _FEW_TRIPS
         traits[name] = (side @ character + _FEW_TRIPS * usual) / weights
     return traits
+
+
+def _in_the_city(
+    totals: np.ndarray, geography: Geography, known: np.ndarray, character: np.ndarray
+) -> dict[str, Table]:
+    """What stands in for position where one model serves many cities."""
+    square_kilometres = geography.smoothed(geography.log_areas, 1) + geography.log_unit_area
+    is_urban = special.expit(-square_kilometres)[:, None]
+    return {
+        "access": np.hstack([geography.access(side) for side in totals.T]),
+        "trips_of_district": geography.smoothed(character, _DISTRICT, known),
+        "trips_if_urban": is_urban * (character - character[known].mean(axis=0)),
+    }
 
 
 def _beyond_distance(
@@ -191,7 +227,13 @@ def _beyond_distance(
     members = geography.membership
     zone_character = members.T @ character / members.sum(axis=0)[:, None]
     favoured = (observed - expected) / totals @ zone_character
+    lengths = [
+        np.log(np.sum(flows / totals * geography.zone_distances, axis=1) + 0.1)
+        for flows in (observed, expected)
+    ]
+    peculiarity = np.linalg.norm(traits["surplus_out"], axis=1)
     return traits | {
+        "reach": np.column_stack([lengths[0], lengths[0] - lengths[1], peculiarity]),
         "surplus_nearby": around.astype(np.float32) @ traits["surplus_out"],
         "favoured": favoured,
         "favoured_nearby": around @ favoured,

@@ -13,17 +13,17 @@ from graphst_jax.city.multiview.embedder import MultiViewEmbedder, final_pass
 from graphst_jax.city.multiview.model import MultiViewGraphST
 from graphst_jax.city.multiview.readout import Readout
 from graphst_jax.city.multiview.views import unify
-from graphst_jax.city.pretraining import GraphSTLearner, Pretraining, Schedule, Swaps, only_city
+from graphst_jax.city.pretraining import GraphSTLearner, Pretraining, Swaps, only_city
 from graphst_jax.city.results.embeddings import Embeddings
 from graphst_jax.training.objective import Params
 
-SCHEDULE = Schedule(300, 5e-4)
+DEFAULTS = {"steps": 300, "learning_rate": 5e-4, "feature_bound": 0.04}
 _EMBEDDING_PARTS = ("features", "encoder", "restorer")
 
 
 class MultiViewLearner(GraphSTLearner):
-    def schedule(self, cities: Mapping[str, City]) -> Schedule:
-        return SCHEDULE
+    def defaults(self, cities: Mapping[str, City]) -> Mapping[str, float]:
+        return DEFAULTS
 
     def check(self, cities: Mapping[str, City], config: Config) -> None:
         only_city(cities, f"--terms={config.terms}")

@@ -12,7 +12,7 @@ from graphst_jax.city.data.vocabulary import Vocabulary
 from graphst_jax.city.features.geography import Geography
 from graphst_jax.city.features.scaling import MEAN_SQUARE_LENGTH, Standard
 from graphst_jax.city.fitted import Model, finite
-from graphst_jax.city.pretraining import GraphSTLearner, Pretraining, Schedule, Swaps
+from graphst_jax.city.pretraining import GraphSTLearner, Pretraining, Swaps
 from graphst_jax.city.regional.batches import Copies, degraded_copies
 from graphst_jax.city.regional.embedder import RegionalEmbedder
 from graphst_jax.city.regional.links import region_links
@@ -21,11 +21,13 @@ from graphst_jax.city.results.embeddings import Embeddings
 from graphst_jax.graphs.blocks import to_jraph
 from graphst_jax.training.objective import Params
 
-_ONE_CITY, _MANY_CITIES = Schedule(300, 2e-3), Schedule(2000, 2e-3)
+_ONE_CITY = {"steps": 300, "learning_rate": 2e-3, "feature_bound": 0.5}
+# A strong attack wipes out faint traits, which thousands of labelled regions can make use of.
+_MANY_CITIES = _ONE_CITY | {"steps": 3000, "feature_bound": 0.1}
 
 
 class RegionalLearner(GraphSTLearner):
-    def schedule(self, cities: Mapping[str, City]) -> Schedule:
+    def defaults(self, cities: Mapping[str, City]) -> Mapping[str, float]:
         return _ONE_CITY if len(cities) == 1 else _MANY_CITIES
 
     def settings(self, swaps: Swaps) -> Set[str]:

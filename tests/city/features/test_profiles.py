@@ -37,13 +37,13 @@ def test_expected_flows_are_the_poisson_regression(monkeypatch):
     np.testing.assert_allclose(found.ravel(), fit.predict(design), rtol=0.01)
 
 
-@pytest.mark.parametrize(("zones", "tolerance"), [(512, 1e-4), (32, 0.25)])
+@pytest.mark.parametrize(("zones", "tolerance"), [(512, 1e-6), (32, 0.02)])
 def test_position_features_give_the_exponential_kernel(monkeypatch, zones, tolerance):
     monkeypatch.setattr(geography, "_ZONES", zones)
     position, points = Geography.of(CITY, 8).position, CITY.coordinates
     kernel = np.exp(-distance.cdist(points, points) / np.sqrt(points.var(axis=0).sum()))
     assert position.shape == (64, min(zones, 64))
-    np.testing.assert_allclose(position @ position.T, kernel, atol=tolerance)
+    assert np.abs(position @ position.T - kernel).mean() < tolerance
 
 
 def test_split_trips_add_up_and_fractions_are_divided_exactly():
