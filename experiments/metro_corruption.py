@@ -7,7 +7,7 @@ import numpy as np
 from absl import flags
 from helpers.figures import plot_curves, publish
 from matplotlib.figure import Figure
-from metro_study import (
+from helpers.metro_study import (
     TRUTH,
     learners,
     precision_and_recall,
@@ -17,7 +17,7 @@ from metro_study import (
 
 import graphst_jax as gst
 from graphst_jax.cli import command
-from graphst_jax.recovery.discovery.learner import Discovery
+from graphst_jax.recovery.discovery.learner import discover
 from graphst_jax.recovery.metro.article import corrupt
 
 SHARES = (0, 0.25, 0.5, 0.75, 1)
@@ -34,7 +34,7 @@ def main(values: flags.FlagValues) -> None:
         for name, config in learners(values).items()
     }
     graphs["default, as its prior"] = [
-        Discovery.fit(run, prior=start).graph().weights
+        discover([run], prior=start).weights
         for run, start in zip(runs, starts, strict=True)
     ]
     graphs["the start"] = list(starts)

@@ -7,19 +7,19 @@ import optax
 from absl import flags
 from helpers.figures import publish
 from matplotlib.figure import Figure
-from metro_study import (
+from helpers.metro_study import (
     TRUTH,
+    Default,
     draw_stations,
     learners,
     precision_and_recall,
     study,
     train_many,
 )
-from mtgnn import MTGNN, WINDOW
+from helpers.mtgnn import MTGNN, WINDOW
 
 import graphst_jax as gst
 from graphst_jax.cli import command
-from graphst_jax.recovery.discovery.learner import Discovery
 from graphst_jax.recovery.metrics import undirected
 from graphst_jax.recovery.metro.article import OBJECTIVE
 from graphst_jax.training.loop import train
@@ -75,7 +75,7 @@ def main(values: flags.FlagValues) -> None:
     found = {"MTGNN": [mtgnn_forecast(x, cut, values, seed) for seed, x in enumerate(whole)]}
     for name, models in {
         _SIMPLE: next(train_many(learners(values)[_SIMPLE], runs)),
-        "default": map(Discovery.fit, runs),
+        "default": [Default.fit(series, cut) for series in whole],
     }.items():
         both = zip(models, whole, strict=True)
         found[name] = [(model.forecast(x, cut), model.graph().weights) for model, x in both]

@@ -7,8 +7,9 @@ import numpy as np
 from absl import flags
 from helpers.figures import plot_curves, publish
 from matplotlib.figure import Figure
-from metro_study import (
+from helpers.metro_study import (
     TRUTH,
+    Default,
     learners,
     precision_and_recall,
     study,
@@ -17,7 +18,6 @@ from metro_study import (
 
 import graphst_jax as gst
 from graphst_jax.cli import command
-from graphst_jax.recovery.discovery.learner import Discovery
 from graphst_jax.recovery.holdout import forecast_errors
 from graphst_jax.recovery.metro.markov import fit_markov
 from graphst_jax.recovery.metro.simulator import MEAN_COUNT, Noise, simulate
@@ -50,9 +50,9 @@ def main(values: flags.FlagValues) -> None:
     runs = [series.rows(0, cut) for series in whole]
     models = {name: next(train_many(config, runs)) for name, config in learners(values).items()}
     models["Markov"] = [fit_markov(run, min_weight=gst.RecoveryConfig().min_weight) for run in runs]
-    models["default"] = map(Discovery.fit, runs)
+    models["default"] = (Default.fit(series, cut) for series in whole)
 
-    def measures(model: Discovery, series: gst.Series, truth: np.ndarray) -> tuple[float, ...]:
+    def measures(model: Default, series: gst.Series, truth: np.ndarray) -> tuple[float, ...]:
         errors = forecast_errors(model, series, cut)
         ratio = errors["model"]["rmse"] / errors["persistence"]["rmse"]
         return *precision_and_recall(model.graph().weights, truth), ratio

@@ -4,7 +4,7 @@ import numpy as np
 from absl import flags
 from helpers.figures import plot_curves, publish
 from matplotlib.figure import Figure
-from metro_study import (
+from helpers.metro_study import (
     draw_stations,
     learners,
     precision_and_recall,

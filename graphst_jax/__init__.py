@@ -46,6 +46,7 @@ if TYPE_CHECKING:
     from graphst_jax.recovery.config import RecoveryConfig as RecoveryConfig
     from graphst_jax.recovery.metro.article import ForecastRecord as ForecastRecord
     from graphst_jax.recovery.metro.network import Network as Network
+    from graphst_jax.recovery.metro.passengers import simulate_gates as simulate_gates
     from graphst_jax.recovery.metro.simulation import simulate_metro as simulate_metro
     from graphst_jax.recovery.readers.network_files import read_network as read_network
     from graphst_jax.recovery.readers.series_files import read_series as read_series
@@ -102,6 +103,7 @@ _HOMES = {
     "read_series": "recovery.readers.series_files",
     "recover": "recovery.recover",
     "similar": "analysis.similar",
+    "simulate_gates": "recovery.metro.passengers",
     "simulate_metro": "recovery.metro.simulation",
     "sweep": "city.sweep",
     "synthetic_city": "city.data.synthetic",

@@ -1,5 +1,6 @@
 """`graphst recover`."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -14,29 +15,40 @@ from graphst_jax.cli.command import (
     refuse_unused,
     required,
 )
-from graphst_jax.recovery.config import RecoveryConfig, SimulationConfig
+from graphst_jax.recovery.config import PassengerConfig, RecoveryConfig, SimulationConfig
 from graphst_jax.recovery.readers.options import SeriesOptions
+from graphst_jax.settings import Settings
 from graphst_jax.tables.options import TableOptions
 
 USAGE = """Learn the graph behind a set of series.
 
   graphst recover --out=DIR [--network=F]                       simulate a metro, and recover it
   graphst recover --series=F [--truth=F] [--prior=F] --out=DIR  your own series
+  graphst recover --series=F --series=F --out=DIR               one graph from several measures
 """
 _OUTPUTS = ("edges.csv", "graph.npz", "stations.csv", "truth.csv", "results.json", "report.html")
 
 
 def define(values: flags.FlagValues) -> None:
+    flags.DEFINE_multi_string(
+        "series",
+        None,
+        "A table with a column per node or a row per time and node, or an .npy of ([episodes,] "
+        "steps, nodes). Several are measures of the same nodes",
+        flag_values=values,
+    )
     for name, doc in {
         "out": "The folder for the results: new, empty, or this run's.",
-        "series": "A table with a column per node, or an .npy of ([episodes,] steps, nodes).",
         "truth": "The true graph as a table of source,target; used only for scoring.",
         "prior": "Links that you expect, as a table of source,target[,weight].",
+        "positions": "Where to draw the nodes: a table of id, longitude and latitude. No evidence.",
         "network": "The metro to simulate: a .toml file, a table of links or a GTFS feed.",
         "stations": "Names and positions for the stations of a table of links.",
     }.items():
         flags.DEFINE_string(name, None, doc, flag_values=values)
-    for kind in (SeriesOptions, SimulationConfig, RecoveryConfig):
+    doc = "The article's shares that move on, or passengers on trains, counted at the gates."
+    flags.DEFINE_enum("simulator", "shares", list(_SIMULATORS), doc, flag_values=values)
+    for kind in (SeriesOptions, SimulationConfig, PassengerConfig, RecoveryConfig):
         define_settings(kind, values)
     define_losses(values)
 
@@ -44,37 +56,43 @@ def define(values: flags.FlagValues) -> None:
 def main(values: flags.FlagValues) -> None:
     from graphst_jax.cli.losses import parse_losses  # imports JAX, which --help can do without
     from graphst_jax.recovery.readers.edge_tables import read_edges
+    from graphst_jax.recovery.readers.positions import read_positions
 
     out = Path(required(values, "out"))
     config = RecoveryConfig(**given_settings(RecoveryConfig, values))
     losses = parse_losses(values.loss or [])
-    source = _read(values) if values["series"].present else _simulate(values)
-    ids = getattr(source, "series", source).ids
-    graphs: dict[str, Any] = {
-        name: read_edges(
-            required(values, name),
-            ids,
-            name,
-            TableOptions(encoding=values.encoding, layer=values.layer),
-        )
+    inputs = _read(values) if values["series"].present else _simulate(values)
+    source = inputs.pop("series")
+    ids = source.series.ids if hasattr(source, "series") else source[0].ids
+    options = TableOptions(encoding=values.encoding, layer=values.layer)
+    inputs |= {
+        name: read_edges(required(values, name), ids, name, options)
         for name in ("truth", "prior")
         if values[name].present
     }
-    result = graphst_jax.recover(source, config, **graphs, losses=losses, out=out, progress=True)
+    if values["positions"].present:
+        inputs["positions"] = read_positions(required(values, "positions"), ids, options)
+    result = graphst_jax.recover(source, config, **inputs, losses=losses, out=out, progress=True)
     print(*result.findings, "Wrote:", sep="\n")
     for path in (out / name for name in _OUTPUTS):
         if path.expanduser().exists():
             print(f"  {path}")
 
 
-def _read(values: flags.FlagValues) -> Any:
-    simulating = {name for name in ("network", "stations") if values[name].present}
-    refuse_unused(simulating | given_settings(SimulationConfig, values).keys(), "--series")
+def _read(values: flags.FlagValues) -> dict[str, Any]:
+    from graphst_jax.recovery.readers.series_files import read_measures
+
+    simulating = {name for name in ("network", "stations", "simulator") if values[name].present}
+    for kind in (SimulationConfig, PassengerConfig):
+        simulating |= given_settings(kind, values).keys()
+    refuse_unused(simulating, "--series")
     options = given_settings(SeriesOptions, values)
-    return graphst_jax.read_series(required(values, "series"), **options)
+    if not all(values.series):
+        raise graphst_jax.InputError("--series is empty; name a file.")
+    return {"series": [one for path in values.series for one in read_measures(path, **options)]}
 
 
-def _simulate(values: flags.FlagValues) -> Any:
+def _simulate(values: flags.FlagValues) -> dict[str, Any]:
     unused = set(given_settings(SeriesOptions, values))
     if values["network"].present:
         unused -= set(given_settings(TableOptions, values))
@@ -86,8 +104,25 @@ def _simulate(values: flags.FlagValues) -> Any:
             stations=values.stations,
             **given_settings(TableOptions, values),
         )
-    settings = given_settings(SimulationConfig, values)
-    return graphst_jax.simulate_metro(network, seed=values.seed, **settings)
+    kind, simulate = _SIMULATORS[values.simulator]
+    for other, _ in _SIMULATORS.values():
+        if other is not kind:
+            refuse_unused(set(given_settings(other, values)), f"--simulator={values.simulator}")
+    return simulate(network, seed=values.seed, **given_settings(kind, values))
 
 
+def _shares(network: Any, **settings: Any) -> dict[str, Any]:
+    return {"series": graphst_jax.simulate_metro(network, **settings)}
+
+
+def _gates(network: Any, **settings: Any) -> dict[str, Any]:
+    gates = graphst_jax.simulate_gates(network, **settings)
+    positions = network.positions if network and network.positions else None
+    return {"series": [gates.entries, gates.exits], "truth": gates.tracks, "positions": positions}
+
+
+_SIMULATORS: dict[str, tuple[type[Settings], Callable[..., dict[str, Any]]]] = {
+    "shares": (SimulationConfig, _shares),
+    "gates": (PassengerConfig, _gates),
+}
 COMMAND = Command(USAGE, define, main)

@@ -5,20 +5,31 @@ from typing import Literal
 
 from graphst_jax.settings import Settings, setting
 
-MAX_LAGS = 48
-GRADIENT_METHODS = ("matrix", "embedding")
+MAX_LAGS = 10_000
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class RecoveryConfig(Settings):
-    """The default method needs none of these."""
+    """The settings of `recover`. The default method needs none of them.
+
+    Each field's help says which methods read it, and `recover` refuses one that the chosen
+    method would ignore.
+
+    Raises:
+        InputError: If a value is out of its range.
+
+    Example:
+        >>> import graphst_jax as gj
+        >>> gj.RecoveryConfig(method="matrix").replace(top_k=4).top_k
+        4
+    """
 
     method: Literal["auto", "matrix", "embedding", "markov"] = setting(
         "auto", "auto needs no tuning. The article's: matrix, embedding, and its baseline markov."
     )
     lags: int | None = setting(
         None,
-        "auto: steps to look back. Default: 6, down to 3 for many nodes.",
+        "auto: the longest delay to look for, in steps. Default: a tenth of the series.",
         low=1,
         high=MAX_LAGS,
     )
@@ -46,15 +57,6 @@ class RecoveryConfig(Settings):
     batch: int = setting(256, "matrix, embedding: step pairs per training step.", low=1, high=65536)
     learning_rate: float = setting(0.05, "matrix, embedding: Adam's first rate.", low=0)
 
-    def unused(self) -> list[str]:
-        """The settings that were changed although the method does not read them."""
-        read = {"auto": {"lags"}, "markov": {"min_weight"}}.get(self.method)
-        fields = dataclasses.fields(self)
-        if read is None:
-            read = {f.name for f in fields} - {"lags", "width" * (self.method == "matrix")}
-        read |= {"method", "holdout", "seed"}
-        return [f.name for f in fields if f.name not in read and getattr(self, f.name) != f.default]
-
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class SimulationConfig(Settings):
@@ -74,3 +76,13 @@ class SimulationConfig(Settings):
     reading_additive: float = setting(
         0.0, "Likewise, but only in what is recorded.", low=0, high=1e6
     )
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class PassengerConfig(Settings):
+    """Of the simulator that follows each passenger, and records only the gates."""
+
+    days: int = setting(28, "gates: days to simulate, from a Monday.", low=1)
+    step_minutes: int = setting(15, "gates: the length of a step.", low=1, high=1440)
+    daily_entries: int = setting(4000, "gates: at the mean station on a weekday.", low=1)
+    headway_minutes: float = setting(6.0, "gates: the time between trains.", low=1, high=120)

@@ -10,7 +10,10 @@ from graphst_jax.recovery.series import Series
 
 
 class Edge(NamedTuple):
-    """`source` moves `target`, `lag` steps later. A link at lag 0 may have no direction."""
+    """`source` moves `target`, `lag` steps later. A link at lag 0 may have no direction.
+
+    `confidence` is the chance that the link is real; NaN if the learner gives none.
+    """
 
     source: int
     target: int
@@ -48,10 +51,6 @@ class Graph:
         return weights
 
 
-class Model(Protocol):
-    """A fitted learner."""
-
-    def graph(self) -> Graph: ...
-
+class Forecaster(Protocol):
     def forecast(self, series: Series, first: int) -> np.ndarray:
         """Each row from `first` on, from the rows before it in its episode."""

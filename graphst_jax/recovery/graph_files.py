@@ -22,6 +22,7 @@ def write_graph(folder: Path, result: Recovered) -> None:
             scores=result.scores,
             confidence=result.confidence,
             self_weights=result.graph.self_weights,
+            step_seconds=result.step_seconds or np.nan,
             allow_pickle=False,
         )
     rows = [

@@ -3,12 +3,12 @@
 import numpy as np
 
 from graphst_jax.errors import InputError
-from graphst_jax.recovery.graph import Model
+from graphst_jax.recovery.graph import Forecaster
 from graphst_jax.recovery.series import Series
 
 
-def training_part(series: Series, holdout: float) -> Series | None:
-    """All but the last `holdout` of the steps, in whole episodes if those are short.
+def first_held_out(series: Series, holdout: float) -> int | None:
+    """The row at which the last `holdout` of the steps begin, in whole episodes if those are short.
 
     None if nothing is held out, or too little would be left on either side.
     """
@@ -21,10 +21,10 @@ def training_part(series: Series, holdout: float) -> Series | None:
         part = series.rows(0, cut)
     except InputError:
         return None
-    return part if part.usable().sum() >= 2 and _scored(series, cut).any() else None
+    return cut if part.usable().sum() >= 2 and _scored(series, cut).any() else None
 
 
-def forecast_errors(model: Model, series: Series, cut: int) -> dict[str, dict[str, float]]:
+def forecast_errors(model: Forecaster, series: Series, cut: int) -> dict[str, dict[str, float]]:
     """RMSE and MAE of one-step forecasts from row `cut` on: the model's, and of no change."""
     scored = _scored(series, cut)
 

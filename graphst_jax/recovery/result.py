@@ -2,17 +2,20 @@
 
 import dataclasses
 import functools
+import html
+from typing import Any
 
 import numpy as np
 
 from graphst_jax.recovery.durations import duration
-from graphst_jax.recovery.graph import Graph
+from graphst_jax.recovery.graph import Edge, Graph
 from graphst_jax.recovery.metrics import Match, compare
 from graphst_jax.recovery.metro.network import Network
 from graphst_jax.recovery.series import Series
 
 Figures = dict[str, dict[str, float]]
 
+_SHOWN_EDGES = 10
 _VIEWS = {"directed": "Directed", "undirected": "Undirected", "stations": "Between stations"}
 
 
@@ -28,6 +31,16 @@ class Recovered:
         notes: What the series held, and what was left out of it.
         measures: The series that the graph was learned from, with the same nodes and steps.
         positions: (nodes, 2) points on a plane, if they were given; NaN for a node not placed.
+        names: The nodes' names from the table of positions, if it had any.
+        on_earth: (nodes, 2) longitudes and latitudes, if the positions were those.
+
+    Example:
+        >>> import graphst_jax as gj
+        >>> result = gj.recover(gj.simulate_metro())
+        >>> result
+        <Recovered: 42 edges among 28 nodes>
+        >>> result.accuracy["directed"]["f1"], result.confidence.shape
+        (1.0, (28, 28))
     """
 
     ids: tuple[str, ...]
@@ -39,9 +52,27 @@ class Recovered:
     notes: tuple[str, ...]
     measures: tuple[Series, ...] = ()
     positions: np.ndarray | None = None
+    names: tuple[str, ...] = ()
+    on_earth: np.ndarray | None = None
 
     def __repr__(self) -> str:
         return f"<Recovered: {len(self.graph.edges):,} edges among {len(self.ids):,} nodes>"
+
+    def _repr_html_(self) -> str:
+        """For notebooks: the findings, and the best edges."""
+        rows = [["source", "target", "weight", "delay", "confidence"]] + [
+            [
+                self.ids[edge.source],
+                self.ids[edge.target],
+                f"{edge.weight:.3g}",
+                self.delay(edge.lag),
+                "" if np.isnan(edge.confidence) else f"{edge.confidence:.2f}",
+            ]
+            for edge in self.graph.edges[:_SHOWN_EDGES]
+        ]
+        cells = ("".join(f"<td>{html.escape(cell)}</td>" for cell in row) for row in rows)
+        table = "".join(f"<tr>{row}</tr>" for row in cells)
+        return f"<p>{'<br>'.join(map(html.escape, self.findings))}</p><table>{table}</table>"
 
     @property
     def confidence(self) -> np.ndarray:
@@ -79,6 +110,43 @@ class Recovered:
             for edge in self.graph.edges
         ]
 
+    def to_frame(self) -> Any:
+        """The edges as a pandas data frame, with each `delay` as a time if the series has a clock.
+
+        Example:
+            >>> import graphst_jax as gj
+            >>> list(gj.recover(gj.simulate_metro()).to_frame().columns)
+            ['source', 'target', 'weight', 'lag', 'directed', 'confidence']
+        """
+        import pandas as pd
+
+        frame = pd.DataFrame(self.edges, columns=Edge._fields)
+        if self.step_seconds:
+            frame["delay"] = pd.to_timedelta(frame["lag"] * self.step_seconds, unit="s")
+        return frame
+
+    def to_networkx(self) -> Any:
+        """A `networkx.DiGraph` of all nodes, with each pair's best edge and its columns.
+
+        An edge without a direction is there both ways, and a node with a position has `pos`.
+
+        Example:
+            >>> import graphst_jax as gj
+            >>> gj.recover(gj.simulate_metro()).to_networkx().number_of_edges()
+            42
+        """
+        import networkx as nx
+
+        graph = nx.DiGraph()
+        graph.add_nodes_from(self.ids)
+        if self.positions is not None:
+            for node in np.flatnonzero(np.isfinite(self.positions).all(axis=1)):
+                graph.nodes[self.ids[node]]["pos"] = tuple(self.positions[node].tolist())
+        for edge in reversed(self.edges):
+            ends = (edge.pop("source"), edge.pop("target"))
+            graph.add_edges_from([ends] if edge["directed"] else [ends, ends[::-1]], **edge)
+        return graph
+
     @functools.cached_property
     def accuracy(self) -> Figures | None:
         """Precision, recall and F1 between nodes, "directed" and "undirected", and "stations"."""
@@ -95,16 +163,20 @@ class Recovered:
         """The result in sentences."""
         count = len(self.graph.edges)
         lines = [
-            f"Selected {count:,} edge{'s' * (count != 1)} among {len(self.ids):,} nodes."
+            f"Selected {count:,} {'edge' if count == 1 else 'edges'} among {len(self.ids):,} nodes."
             if count
             else "There is no reliable graph: no link stands out from chance. "
             "The scores still rank every pair."
         ]
+        if lags := sorted({edge.lag for edge in self.graph.edges}):
+            delays = " to ".join(map(self.delay, dict.fromkeys((lags[0], lags[-1]))))
+            lines.append(f"Delays: {delays}.")
         lines += self.graph.notes
         if self.forecast:
+            measured = f" of {self.measures[0].name}" if len(self.measures) > 1 else ""
             model, persistence = self.forecast["model"], self.forecast["persistence"]
             lines.append(
-                f"Held-out forecast: RMSE {model['rmse']:.4g} and MAE {model['mae']:.4g}; "
+                f"Held-out forecast{measured}: RMSE {model['rmse']:.4g} and MAE {model['mae']:.4g}; "
                 f"persistence has {persistence['rmse']:.4g} and {persistence['mae']:.4g}."
             )
         else:

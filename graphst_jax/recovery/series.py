@@ -11,7 +11,7 @@ from graphst_jax.errors import InputError
 from graphst_jax.names import listed
 from graphst_jax.recovery.durations import duration
 
-MAX_NODES = 5_000
+MAX_SERIES_NODES = 5_000
 MAX_READINGS = 250_000_000
 LEAST_PAIRS = 8
 
@@ -29,6 +29,15 @@ class Series:
         times: (steps,) seconds since 1970 on the local clock, if the rows have dates.
         step_seconds: The length of a step, if the rows have a clock.
         name: What was measured, such as "entries"; it tells several measures apart.
+
+    Raises:
+        InputError: If there are under 2 nodes or too many, an id repeats, a reading is infinite,
+            or no node is read at two consecutive steps.
+
+    Example:
+        >>> import graphst_jax as gj
+        >>> gj.Series.from_array([[1, 5], [2, 3], [4, 4]], ids=["north", "south"])
+        <Series: 2 nodes, 3 steps>
     """
 
     ids: tuple[str, ...]
@@ -141,14 +150,21 @@ class Series:
             times=times,
         )
 
+    def columns(self, nodes: np.ndarray) -> Self:
+        """The series of some `nodes`, given by their increasing numbers."""
+        if len(nodes) == self.nodes:
+            return self
+        ids = tuple(self.ids[node] for node in nodes)
+        return dataclasses.replace(self, ids=ids, values=self.values[:, nodes])
+
     def names(self, mask: np.ndarray) -> str:
         return listed([self.ids[node] for node in np.flatnonzero(mask)])
 
 
 def check_size(steps: int, nodes: int) -> None:
-    if nodes > MAX_NODES:
+    if nodes > MAX_SERIES_NODES:
         raise InputError(
-            f"There are {nodes:,} nodes; the limit is {MAX_NODES:,}. A series has one column per "
+            f"There are {nodes:,} nodes; the limit is {MAX_SERIES_NODES:,}. A series has one column per "
             "node and one row per step: transpose it, or keep fewer nodes."
         )
     if steps * nodes > MAX_READINGS:

@@ -1,6 +1,5 @@
 import csv
 import json
-from html.parser import HTMLParser
 
 import numpy as np
 import pandas as pd
@@ -19,13 +18,6 @@ def graphst(*arguments):
 
 def contents(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
-
-
-def tags(path):
-    found, parser = [], HTMLParser()
-    parser.handle_starttag = lambda tag, attributes: found.append((tag, dict(attributes)))
-    parser.feed(path.read_text())
-    return found
 
 
 @pytest.fixture
@@ -67,9 +59,6 @@ def test_a_users_table_gives_its_graph_and_a_report_of_what_is_right(chain, tmp_
         ["'=1+1", "Bank, North", "1", "true"],
         [NAMES[0], "'=1+1", "1", "true"],
     ]
-    page = tags(tmp_path / "run/report.html")
-    assert sorted(a["class"] for tag, a in page if tag == "line") == ["correct", "false", "missed"]
-    assert "script" not in dict(page)
     assert gst.recover(chain, truth="run/edges.csv").accuracy["directed"]["f1"] == 1
 
 

@@ -1,66 +1,50 @@
-"""Every node against all others, now and before.
+"""A second opinion on lagged links, from every node given all others, now and before.
 
-A hidden common driver defeats a sparse model, whose few terms then stand in for it. Here it is
-spread thinly over all the nodes.
+Where the nodes move together, a sparse regression lets a few of them stand in for whatever moves
+them. In a dense one that is spread thinly over all.
 """
 
-import functools
-
-import jax
-import jax.numpy as jnp
 import numpy as np
+from scipy import ndimage
 
-from graphst_jax.recovery.discovery import partials
 from graphst_jax.recovery.discovery.panel import Panel
-from graphst_jax.recovery.discovery.partials import product
-from graphst_jax.recovery.discovery.significance import agreed, calibrated
+from graphst_jax.recovery.discovery.partials import jackknifed, ridge_for, unique_parts, unit_rows
 
-_STEPS_PER_TERM = 6
-_DENSE_TERMS = 4_000
-
-
-def dense_evidence(panel: Panel) -> tuple[np.ndarray, ...]:
-    """Lagged z-scores and weights; same-step weights, z-scores and plain z-scores.
-
-    A lagged link must show both with and without the other nodes' present held fixed: whatever
-    drives a node also seems to drive those that follow it within the step.
-    """
-    nodes = panel.nodes
-    affordable = min(panel.pairs / _STEPS_PER_TERM, _DENSE_TERMS) // nodes - 1
-    lags = int(np.clip(affordable, 1, panel.lags))
-
-    def z_scores(correlation: jax.Array, mixing: jax.Array) -> np.ndarray:
-        """(1 + lags, sources, targets)."""
-        variance = partials.correlation_variances(panel.blocks(lags), mixing, nodes, panel.pairs)
-        return (np.asarray(correlation) / np.sqrt(np.asarray(variance))).reshape(
-            1 + lags, nodes, nodes
-        )
-
-    covariance = partials.covariance_of(panel.blocks(lags))
-    weights, *plain_model = _on_the_past(covariance, nodes, panel.pairs)
-    plain = z_scores(*plain_model)
-    del plain_model
-    partial, precision = _on_everything(covariance, nodes, panel.pairs)
-    held = z_scores(partial, precision)
-    lagged_z = agreed(calibrated(plain[1:]), calibrated(held[1:]))
-    same_z = (held[0] + held[0].T) / 2
-    weights, partial = np.asarray(weights).reshape(lagged_z.shape), np.asarray(partial)[:nodes]
-    return lagged_z, weights, partial, same_z, (plain[0] + plain[0].T) / 2
+_DEEPEST = 4
+_STEPS_PER_ROW = 6
+_MOST_ROWS = 4000
+_CALM_STEPS = 21
+_PROPOSED = 3  # for each target
 
 
-@functools.partial(jax.jit, static_argnames="nodes")
-def _on_the_past(covariance: jax.Array, nodes: int, samples: float) -> tuple[jax.Array, ...]:
-    """Weights; the residuals' correlations with each other and with each term; their mixing."""
-    inverse = partials.ridge_inverse(covariance[nodes:, nodes:], samples)
-    weights = product(inverse, covariance[nodes:, :nodes])
-    residual = jnp.hstack([jnp.eye(nodes), -weights.T])
-    left = product(product(residual, covariance), residual.T)
-    sizes = jnp.outer(jnp.diag(inverse), jnp.diag(left)).clip(1e-20)
-    correlations = jnp.vstack([partials.correlations(left), weights * jax.lax.rsqrt(sizes)])
-    return weights, correlations, jnp.vstack([residual, jnp.pad(inverse, [(0, 0), (nodes, 0)])])
+class DenseModel:
+    """The nodes now and at their last `depth` steps, each reduced to what the others lack."""
 
+    def __init__(self, panel: Panel) -> None:
+        is_used = (panel.age > 0) & panel.observed.any(axis=0)
+        self.nodes, self.count = panel.nodes, max(1, is_used.sum() * panel.freedom)
+        affordable = min(self.count / _STEPS_PER_ROW, _MOST_ROWS) // panel.nodes - 1
+        self.depth = int(np.clip(affordable, 1, _DEEPEST))
+        # Turbulent times count for less, or the errors would rest on them alone.
+        power = ndimage.uniform_filter1d(np.mean(panel.innovations**2, axis=0), _CALM_STEPS)
+        weights = is_used / np.sqrt(power.clip(0) + power.mean() / 4 + 1e-12)
+        values, lags = panel.values * panel.observed, range(self.depth + 1)
+        rows = np.vstack([np.roll(values, k, axis=1) * (weights * (panel.age >= k)) for k in lags])
+        unique = unique_parts(unit_rows(rows), ridge_for(len(rows), self.count))
+        self.unique = unit_rows(np.asarray(unique))
 
-@functools.partial(jax.jit, static_argnames="nodes")
-def _on_everything(covariance: jax.Array, nodes: int, samples: float) -> tuple[jax.Array, ...]:
-    precision = partials.ridge_inverse(covariance, samples)
-    return -partials.correlations(precision)[:, :nodes], precision
+    def strongest(self) -> tuple[np.ndarray, ...]:
+        """The sources, targets and lags of each target's few largest partial correlations."""
+        sizes = np.abs(self.unique[: self.nodes] @ self.unique[self.nodes :].T)
+        sizes.reshape(self.nodes, -1, self.nodes)[range(self.nodes), :, range(self.nodes)] = 0
+        count = min(_PROPOSED, self.nodes - 1)
+        earlier, source = np.divmod(np.argpartition(sizes, -count)[:, -count:].ravel(), self.nodes)
+        return source, np.arange(self.nodes).repeat(count), earlier + 1
+
+    def z_scores(self, source: np.ndarray, target: np.ndarray, lag: np.ndarray) -> np.ndarray:
+        """Of the partial correlations. Beyond `depth`, of the cross-correlations (Haugh, 1976)."""
+        is_held = lag <= self.depth
+        pairs = np.column_stack([source + self.nodes * lag * is_held, target, lag * ~is_held])
+        correlation, variance = jackknifed(self.unique, pairs)
+        error = np.sqrt(np.maximum(variance, 1 / self.count))
+        return np.where(is_held, -1, 1) * correlation / error

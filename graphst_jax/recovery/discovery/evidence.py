@@ -1,96 +1,171 @@
-"""The z-score and weight of every possible link, from the sparse model or from a dense one."""
+"""One measure's z-scores for its possible links, lagged and within the step."""
 
-from typing import NamedTuple
+import dataclasses
+import os
+from collections.abc import Callable
+from typing import NamedTuple, Self
 
-import jax
-import jax.numpy as jnp
 import numpy as np
 from scipy import sparse
 
-from graphst_jax.recovery.discovery import partials
-from graphst_jax.recovery.discovery.dense import dense_evidence
-from graphst_jax.recovery.discovery.dynamics import Dynamics
-from graphst_jax.recovery.discovery.panel import Panel
-from graphst_jax.recovery.discovery.significance import against_the_crowd, agreed, calibrated
+from graphst_jax.recovery.discovery import regression, same_step
+from graphst_jax.recovery.discovery.confidence import empirical_null
+from graphst_jax.recovery.discovery.drivers import Drivers, find_drivers
+from graphst_jax.recovery.discovery.lagged import Search
+from graphst_jax.recovery.discovery.panel import Prepared
+from graphst_jax.recovery.discovery.reading_noise import allow_for_reading_noise
+from graphst_jax.recovery.discovery.same_step import SameStep
+from graphst_jax.recovery.discovery.partials import agreed
+from graphst_jax.recovery.discovery.dense import DenseModel
+from graphst_jax.recovery.discovery.terms import OWN
 
-_IMPLIED_ERROR = 0.5  # of the covariance that shared noise on the readings accounts for
-_SHARED = 1.25  # mean squared z-score of the surprises' correlations; 1 if they are independent
+E = lambda k, d: float(os.environ.get(k, d))
+STEPS = 4
+"""How often `Evidence.of` reports progress."""
+
+_EXACT = 0.01  # of a node's innovations: a residual variance that counts as none
+_SURE = 5.0  # a z-score
 
 
-class Evidence(NamedTuple):
-    """Weights are in the panel's units, and zero for a link that cannot be selected.
+class LaggedTerms(NamedTuple):
+    """(terms,) arrays. A product of two nodes is there once for each.
 
     Attributes:
-        lagged_z: (lags, sources, targets).
-        lagged_weights: Likewise.
-        same_z: (nodes, nodes), symmetric.
-        same_weights: Likewise; partial correlations.
-        shared: Whether the nodes' surprises are correlated at large.
-        dense: Whether the dense model was asked.
+        z: As if only one lag had been tried.
+        weight: In the series' own units.
     """
 
-    lagged_z: np.ndarray
-    lagged_weights: np.ndarray
-    same_z: np.ndarray
-    same_weights: np.ndarray
-    shared: bool
-    dense: bool
+    source: np.ndarray
+    target: np.ndarray
+    lag: np.ndarray
+    z: np.ndarray
+    weight: np.ndarray
 
 
-def weigh(panel: Panel, model: Dynamics, left_out: np.ndarray, surprises: np.ndarray) -> Evidence:
-    """`left_out` has the z-scores of the terms that the model was not offered."""
-    matrices = [matrix[:, : panel.nodes] for matrix in model.matrices(panel)]
-    noise = sparse.diags_array(model.reading_noise.astype(np.float32))
-    implied = sparse.csr_array(sum(matrix @ noise @ matrix.T for matrix in matrices)).toarray()
-    np.fill_diagonal(implied, -panel.least_noise)
-    same_weights, same_z, plain_z = _among(surprises, implied, panel.pairs)
-    # Passengers who take one branch are missing from the other, and from where they were.
-    sources = sparse.csr_array(sum(abs(matrix) for matrix in matrices))
-    plain_z[((sources @ sources.T).toarray() > 0) & (plain_z < 0)] = 0
-    pairs = np.triu_indices(panel.nodes, 1)
-    shared = bool(np.mean(plain_z[pairs] ** 2) > _SHARED + 6 / np.sqrt(len(pairs[0])))
+@dataclasses.dataclass(frozen=True)
+class Evidence:
+    """What the regressions of one measure show.
 
-    # Noisy readings mislead a dense model, so it is not asked if they leave a plain one.
-    if dense := shared and not (model.noisy and model.plain):
-        lagged_z, lagged_weights, same_weights, same_z, plain_z = dense_evidence(panel)
-    else:
-        lagged_z, lagged_weights = left_out.copy(), np.zeros_like(left_out)
-        terms, solution, offered = model.terms, model.solution, model.terms.crossing
-        at = (terms.lag[offered] - 1, terms.node[offered], np.nonzero(offered)[0])
-        lagged_z[at], lagged_weights[at] = solution.z[offered], solution.coefficients[offered]
-        lagged_z = calibrated(lagged_z)
+    Attributes:
+        partials: Of their residuals.
+        drivers: Of the same.
+        residuals: (nodes, steps), in proportion to the series' own units.
+        is_shared: Whether the nodes move together at large within a step.
+        is_exact: Whether the readings are taken as exact and the links as linear.
+    """
 
-    centre, spread = against_the_crowd(same_z[pairs])
-    # Holding a common effect fixed relates its causes, which on their own are unrelated.
-    same_z = agreed((same_z - centre) / spread, 2 * plain_z)
-    np.fill_diagonal(same_z, 0)
-    return Evidence(lagged_z, lagged_weights, same_z, same_weights, shared, dense)
+    measure: Prepared
+    lagged: LaggedTerms
+    self_weights: np.ndarray
+    partials: SameStep
+    drivers: Drivers
+    residuals: np.ndarray
+    is_shared: bool
+    is_exact: bool
+    notes: list[str]
+
+    @classmethod
+    def of(
+        cls, measure: Prepared, longest_lag: int, expected: np.ndarray, tick: Callable[[], object]
+    ) -> Self:
+        panel, search = measure.panel, Search(measure.panel, longest_lag)
+        tick()
+        search.add_links(longest_lag)
+        if expected.any():
+            search.add_expected(expected)
+        tick()
+        notes = _refine(search)
+        linear = search if measure.linear is panel else search.on(measure.linear)
+        tick()
+        floor = _EXACT * np.mean(panel.innovations**2, axis=1)
+        partials = SameStep(search.residuals, panel.freedom, floor)
+        drivers = Drivers.none(panel.nodes)
+        if len(search.drivers):
+            drivers = find_drivers(search.residuals)
+        is_shared = bool(len(search.drivers)) or partials.are_shared
+        lagged = _lagged_terms(search, linear)
+        if is_shared:
+            lagged = _confirmed(lagged, measure, search.lag_prices)
+        tick()
+        own = linear.fit.coefficients[:, OWN]
+        residuals = linear.residuals
+        return cls(measure, lagged, own, partials, drivers, residuals, is_shared, not notes, notes)
+
+    def same_step_z(self, pairs: np.ndarray) -> np.ndarray:
+        """For (pairs, 2) nodes, without the correlations that a common source accounts for.
+
+        Passengers who take one branch are missing from the other, and noise on a source's reading
+        is in the residuals of all its targets.
+        """
+        z = self.partials.tested(pairs, self.drivers)
+        sources = self.sure_links()
+        first, second = pairs.T
+        related = (sources[:, first] * sources[:, second]).sum(axis=0) > 0
+        return np.where(related & ((z < 0) | (not self.is_exact)), 0, z)
+
+    def sure_links(self) -> sparse.csc_array:
+        """(sources, targets), positive for the clear lagged links and on the diagonal."""
+        nodes, sure = len(self.self_weights), np.abs(self.lagged.z) > _SURE
+        at = (self.lagged.source[sure], self.lagged.target[sure])
+        return sparse.csc_array((np.ones(sure.sum()), at), (nodes, nodes)) + sparse.eye_array(nodes)
 
 
-def _among(surprises: np.ndarray, implied: np.ndarray, pairs: float) -> tuple[np.ndarray, ...]:
-    """Partial correlations and their z-scores, and the z-scores of the plain correlations."""
-    count = np.count_nonzero(surprises, axis=1).astype(np.float32)
-    implied = implied * np.outer(count, count) / max(1, count.max())
-    covariance = np.asarray(partials.covariance_of(partials.blocks_of(surprises))) - implied
-    precision = partials.ridge_inverse(covariance, pairs)
-    variance = partials.correlation_variances(
-        partials.blocks_of(surprises), precision, len(surprises), pairs
+def _refine(search: Search) -> list[str]:
+    """Allows for noisy readings or else for nonlinear links, and says if either was found."""
+    if not len(search.drivers) and allow_for_reading_noise(search):
+        share = search.noise.mean()
+        return [f"Noise on the readings makes up {share:.0%} of the variance, and was allowed for."]
+    search.add_products()
+    if curved := np.sum((search.fit.chosen & (search.terms.partner >= 0)).any(axis=1)):
+        return [f"The equations of {curved:,} of the nodes have nonlinear terms."]
+    return []
+
+
+def _lagged_terms(search: Search, linear: Search) -> LaggedTerms:
+    terms, scales = search.terms, linear.panel.scales
+    z = _less(regression.jackknifed(search.problem(), search.products), search.term_prices)
+    # A term that was not chosen has the weight that its z-score stands for.
+    guess = z * np.sqrt(search.fit.variance / search.problem().count.clip(1))[:, None]
+    weights = np.where(search.fit.chosen, linear.fit.coefficients, guess)
+    sources = np.stack([terms.row, np.where(terms.partner == terms.row, -1, terms.partner)])
+    is_node = (sources >= 0) & (sources < len(scales)) & (sources != search.everyone[:, None])
+    factor, target, place = np.nonzero(is_node & terms.used)
+    source, at = sources[factor, target, place], (target, place)
+    weight = weights[at] * scales[target] / scales[source]
+    # A pair's plain term gives its weight, and its strongest term of any kind its z-score.
+    key = (source * len(scales) + target) * (search.longest_lag + 1) + terms.lag[at]
+    is_plain = search.fit.chosen[at] & (terms.partner[at] < 0)
+    plainest, strongest = (
+        best_of_each(key, is_plain + 1e-3 * np.abs(z[at])),
+        best_of_each(key, np.abs(z[at])),
     )
-    serial = np.einsum("nt,nt->n", surprises[:, 1:], surprises[:, :-1])
-    return tuple(map(np.array, _tested(covariance, precision, variance, serial, implied)))
+    found = LaggedTerms(source, target, terms.lag[at], z[at], weight)
+    return LaggedTerms(*(array[strongest] for array in found))._replace(weight=weight[plainest])
 
 
-@jax.jit
-def _tested(
-    covariance: jax.Array,
-    precision: jax.Array,
-    variance: jax.Array,
-    serial: jax.Array,
-    implied: jax.Array,
-) -> tuple[jax.Array, ...]:
-    scales = partials.scales(covariance)
-    persistence = serial * jnp.diag(scales)
-    variance *= 1 + 2 * jnp.maximum(jnp.outer(persistence, persistence), 0)
-    error = jnp.sqrt(variance + (_IMPLIED_ERROR * implied * scales) ** 2)
-    partial = -partials.correlations(precision)
-    return partial, partial / error, covariance * scales / error
+def best_of_each(key: np.ndarray, merit: np.ndarray) -> np.ndarray:
+    """For each distinct key, in order, the index of its entry of the highest merit."""
+    order = np.lexsort([-merit, key])
+    return order[np.unique(key[order], return_index=True)[1]]
+
+
+def _confirmed(terms: LaggedTerms, measure: Prepared, lag_prices: np.ndarray) -> LaggedTerms:
+    """With the dense model's own best terms, and with its z-scores beside the sparse one's."""
+    panel, model, scales = measure.panel, DenseModel(measure.panel), measure.linear.scales
+    source, target, lag = model.strongest()
+    weight = (
+        model.z_scores(source, target, lag) / np.sqrt(model.count) * scales[target] / scales[source]
+    )
+    more = (source, target, lag, np.zeros(len(lag)), weight)
+    terms = LaggedTerms(*map(np.concatenate, zip(terms, more, strict=True)))
+    kept = np.unique(np.column_stack(terms[:3]), axis=0, return_index=True)[1]
+    terms = LaggedTerms(*(array[kept[terms.lag[kept] < len(lag_prices)]] for array in terms))
+    dense = _less(model.z_scores(*terms[:3]), lag_prices[terms.lag])
+    z = agreed((dense + terms.z) / 2, E("DF", 1.2) * dense)
+    # Stand-ins come with either sign, so the sign with the clearer links counts for more.
+    top = np.array([np.sort(sign * z)[-panel.nodes // 2 :].mean() for sign in (1, -1)]).clip(1)
+    return terms._replace(z=z * np.where(z > 0, *(top / top.max()) ** E("TR", 0.75)))
+
+
+def _less(z: np.ndarray, prices: np.ndarray) -> np.ndarray:
+    return np.sign(z) * np.sqrt(np.maximum(z**2 - prices, 0))

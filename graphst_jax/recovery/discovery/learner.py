@@ -1,99 +1,106 @@
-"""The default learner, from a series to a graph."""
+"""The default learner: its stages in order, from one or more measures to a graph."""
 
 import dataclasses
+from collections.abc import Sequence
 
 import numpy as np
+from tqdm import tqdm
 
 from graphst_jax.errors import InputError
-from graphst_jax.recovery.discovery.dynamics import Dynamics, fit_dynamics
-from graphst_jax.recovery.discovery.evidence import Evidence, weigh
-from graphst_jax.recovery.discovery.panel import Panel, Scaling
-from graphst_jax.recovery.discovery.screening import screen
-from graphst_jax.recovery.discovery.selection import Selection, select
-from graphst_jax.recovery.graph import Edge, Graph
+from graphst_jax.recovery.discovery import evidence, flows, selection
+from graphst_jax.recovery.discovery.cleaning import cleaned
+from graphst_jax.recovery.discovery.panel import prepare
+from graphst_jax.recovery.durations import duration
+from graphst_jax.recovery.graph import Graph
 from graphst_jax.recovery.series import LEAST_PAIRS, Series
 
-_CONTEXT = 100  # rows before the first forecast, for its lags and to fill their gaps
-_LAGS, _LAGGED_TERMS = (3, 6), 1_800
+_SHARE_OF_SERIES, _SHARE_OF_EPISODE = 10, 5  # the longest lag is one in so many of their steps
+_WORK = 5e10  # nodes² × steps × lags, beyond which fewer lags are tried
+_LEAST_LAGS = 3
+_BAR = "{desc} {bar} {percentage:3.0f}% [{elapsed}]"
 
 
-@dataclasses.dataclass(frozen=True)
-class Discovery:
-    """The fitted dynamics of the usable nodes, which forecast and give a graph."""
+def discover(
+    measures: Sequence[Series],
+    *,
+    lags: int | None = None,
+    prior: np.ndarray | None = None,
+    progress: bool = False,
+) -> Graph:
+    """The graph behind several measures of the same nodes and steps, or behind one.
 
-    series: Series
-    scaling: Scaling
-    panel: Panel
-    model: Dynamics
-    left_out: np.ndarray
-    expected: np.ndarray
+    The links of the (sources, targets) `prior` need less evidence, but still need some.
+    """
+    nodes = usable_nodes(measures)
+    longest = longest_lag(measures[0], lags)
+    expected = np.zeros((len(nodes),) * 2, bool)
+    if prior is not None:
+        expected = (prior != 0)[np.ix_(nodes, nodes)] & ~np.eye(len(nodes), dtype=bool)
+    clean, notes = [], []
+    for measure in measures:
+        series, found = cleaned(measure.columns(nodes))
+        clean.append(series)
+        notes += _about(measure, found, len(measures))
 
-    @classmethod
-    def fit(
-        cls, series: Series, *, lags: int | None = None, prior: np.ndarray | None = None
-    ) -> "Discovery":
-        """`prior` is (sources, targets); its links need less evidence, but still need some."""
-        nodes = np.flatnonzero(series.usable())
-        if len(nodes) < 2:
+    if all(map(flows.are_drained, clean)):
+        graph = selection.graph_of_flows([flows.find_flows(series) for series in clean])
+        notes.append(
+            "The nodes fill fast and drain slowly, as river gauges do. So they were taken to share "
+            "a unit, and each to flow into one other."
+        )
+        return _among_all(graph, nodes, measures[0].nodes, notes)
+
+    steps, weighed = evidence.STEPS * len(clean) + 1, []
+    with tqdm(
+        desc="Recovering", total=steps, disable=not progress, delay=3, bar_format=_BAR
+    ) as bar:
+        for series in clean:
+            weighed.append(
+                one := evidence.Evidence.of(prepare(series), longest, expected, bar.update)
+            )
+            notes += _about(series, one.measure.notes + one.notes, len(measures))
+        graph = selection.graph_of(weighed, expected)
+        bar.update()
+    if any(one.is_shared for one in weighed):
+        notes.append("Something unrecorded moves many nodes at once, so links had to stand out.")
+    notes.append(f"Looked for delays of up to {duration(longest, measures[0].step_seconds)}.")
+    return _among_all(graph, nodes, measures[0].nodes, notes)
+
+
+def usable_nodes(measures: Sequence[Series]) -> np.ndarray:
+    """Those of which some measure has anything to learn from."""
+    for measure in measures:
+        if (count := measure.usable().sum()) < 2:
             raise InputError(
                 f"A graph needs 2 nodes that vary and have at least {LEAST_PAIRS} usable step "
-                f"pairs each; this series has {len(nodes)}. Give it more steps."
+                f"pairs each; {measure.name or 'this series'} has {count}. Give it more steps."
             )
-        lags = lags or int(np.clip(_LAGGED_TERMS // len(nodes), *_LAGS))
-        scaling = Scaling.of(series, nodes)
-        panel = Panel.of(series, scaling, min(lags, int(series.age.max())))
-        links = np.zeros((series.nodes,) * 2, bool) if prior is None else prior != 0
-        expected = links[np.ix_(nodes, nodes)]
-        terms, left_out = screen(panel, expected)
-        return cls(series, scaling, panel, fit_dynamics(panel, terms), left_out, expected)
+    return np.flatnonzero(np.any([measure.usable() for measure in measures], axis=0))
 
-    def forecast(self, series: Series, first: int) -> np.ndarray:
-        """A node that was left out keeps its last reading."""
-        context = min(first, _CONTEXT)
-        series = series.rows(first - context, None)
-        panel = Panel.of(series, self.scaling, self.panel.lags, first - context)
-        forecast = series.previous()
-        predicted = self.model.predict(panel)[:, panel.places].T
-        forecast[:, self.scaling.nodes] = self.scaling.restore(series, predicted)
-        return forecast[context:]
 
-    def graph(self) -> Graph:
-        surprises = self.model.surprises(self.panel)
-        evidence = weigh(self.panel, self.model, self.left_out, surprises)
-        selection = select(self.panel, evidence, surprises, self.expected)
+def longest_lag(series: Series, lags: int | None) -> int:
+    unbroken = int(series.age.max())
+    if lags is None:
+        affordable = int(_WORK / series.nodes**2 / series.steps)
+        lags = min(series.steps // _SHARE_OF_SERIES, unbroken // _SHARE_OF_EPISODE, affordable)
+        lags = max(lags, _LEAST_LAGS)
+    return min(lags, unbroken)
 
-        nodes, terms = self.scaling.nodes, self.model.terms
-        scores = np.zeros((self.series.nodes,) * 2, np.float32)
-        scores[np.ix_(nodes, nodes)] = selection.scores
-        own = np.zeros(self.series.nodes, np.float32)
-        own[nodes] = np.sum(self.model.solution.coefficients * (terms.own & (terms.lag == 1)), 1)
-        return Graph(self._edges(evidence, selection), scores, own, self._notes(evidence))
 
-    def _edges(self, evidence: Evidence, selection: Selection) -> list[Edge]:
-        nodes, scales, links = self.scaling.nodes, self.scaling.scales, selection.links
-        ranked = []
-        for lag, source, target in np.argwhere(links).tolist():
-            directed = lag > 0 or not links[0, target, source]
-            if lag:
-                z = evidence.lagged_z[lag - 1, source, target]
-                weight = evidence.lagged_weights[lag - 1, source, target]
-                weight *= scales[target] / scales[source]
-            else:
-                z, weight = evidence.same_z[source, target], evidence.same_weights[source, target]
-            if directed or source < target:
-                edge = Edge(int(nodes[source]), int(nodes[target]), float(weight), lag, directed)
-                ranked.append((-selection.scores[source, target], -abs(z), edge))
-        return [edge for *_, edge in sorted(ranked)]
+def _about(measure: Series, notes: list[str], measures: int) -> list[str]:
+    return [f"{measure.name}: {note}" if measures > 1 else note for note in notes]
 
-    def _notes(self, evidence: Evidence) -> tuple[str, ...]:
-        notes = [f"Looked at the same step and at lags up to {len(evidence.lagged_z)}."]
-        if self.model.noisy and not evidence.dense:
-            notes.append(
-                f"Noise on the readings makes up {self.model.reading_noise.mean():.0%} of the "
-                "variance, and was corrected for."
-            )
-        if evidence.shared:
-            notes.append(
-                "The nodes move together within a step, so links had to stand out from that."
-            )
-        return tuple(notes)
+
+def _among_all(graph: Graph, nodes: np.ndarray, count: int, notes: list[str]) -> Graph:
+    """The graph of the usable `nodes` as one of all `count`."""
+    graph = dataclasses.replace(graph, notes=(*graph.notes, *notes))
+    if len(nodes) == count:
+        return graph
+    scores, confidence = np.zeros((2, count, count), np.float32)
+    self_weights, block = np.zeros(count, np.float32), np.ix_(nodes, nodes)
+    scores[block], confidence[block] = graph.scores, graph.confidence
+    self_weights[nodes] = graph.self_weights
+    edges = [
+        e._replace(source=int(nodes[e.source]), target=int(nodes[e.target])) for e in graph.edges
+    ]
+    return Graph(edges, scores, self_weights, graph.notes, confidence)

@@ -1,82 +1,93 @@
-"""Partial correlations, with errors that allow for bursts of noise."""
+"""Partial correlations, and their errors by the jackknife."""
 
-import functools
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax.scipy.linalg import cho_factor, cho_solve
 
-product = functools.partial(jnp.matmul, precision="highest")
+from graphst_jax.recovery.discovery.terms import PARTS, product
 
-BLOCK = 1024
-_RIDGE = 1e-3
-_TINY = 1e-20
+_LEAST_RIDGE = 1e-3
+_BATCH_READINGS = 2**17
 
-
-def correlations(covariance: jax.Array) -> jax.Array:
-    return covariance * scales(covariance)
+PairFunction = Callable[[jax.Array, jax.Array], jax.Array]
 
 
-def scales(covariance: jax.Array) -> jax.Array:
-    """What turns each entry into a correlation."""
-    inverse = jax.lax.rsqrt(jnp.maximum(jnp.diag(covariance), _TINY))
-    return jnp.outer(inverse, inverse)
+def ridge_for(rows: int, samples: float) -> float:
+    """Next to none while samples are plenty, so that it makes no link."""
+    return _LEAST_RIDGE + (rows / samples) ** 2
+
+
+def unit_rows(rows: np.ndarray) -> np.ndarray:
+    """Each of length 1."""
+    lengths = np.sqrt(np.einsum("nt,nt->n", rows, rows)).clip(1e-12)
+    return (rows / lengths[:, None]).astype(np.float32, copy=False)
 
 
 @jax.jit
-def ridge_inverse(covariance: jax.Array, samples: float) -> jax.Array:
-    """The precision matrix, with a ridge that grows as the samples run short.
+def partial_correlations(rows: jax.Array, ridge: jax.Array | float) -> tuple[jax.Array, jax.Array]:
+    """Of (nodes, steps) `rows` of length at most 1, with one `ridge` or one for each.
 
-    Its correlations are the partial correlations with their sign turned.
+    Returns:
+        The (nodes, nodes) partial correlations, with a zero diagonal, and the rows' unique parts.
+        By chance, a partial correlation varies as the sum of the products of two of those.
     """
-    ridge = _RIDGE + (len(covariance) / samples) ** 2
-    inverse = jnp.linalg.inv(jnp.fill_diagonal(correlations(covariance), 1 + ridge, inplace=False))
-    return (inverse + inverse.T) / 2 * scales(covariance)
-
-
-def covariance_of(blocks: Iterable[np.ndarray]) -> jax.Array:
-    """Sums of products of the rows of (rows, steps) blocks, so no long series is copied."""
-    return _summed(_products(block) for block in blocks)
-
-
-def correlation_variances(
-    blocks: Iterable[np.ndarray], mixing: jax.Array, count: int, samples: float
-) -> jax.Array:
-    """Of the correlation of each row of `mixing @ block` with its first `count`, if unrelated.
-
-    It is 1 / samples, or more for rows whose large values coincide.
-    """
-    return _normalised(_summed(_square_products(mixing, block, count) for block in blocks), samples)
-
-
-def blocks_of(rows: np.ndarray) -> Iterator[np.ndarray]:
-    return (padded(rows[:, start : start + BLOCK]) for start in range(0, rows.shape[1], BLOCK))
-
-
-def padded(block: np.ndarray) -> np.ndarray:
-    """Zeros add nothing to a sum, and blocks of one shape compile once."""
-    return np.pad(block, [(0, 0), (0, BLOCK - block.shape[1])])
-
-
-def _summed(parts: Iterable[jax.Array]) -> jax.Array:
-    # Waiting keeps the blocks from piling up ahead of the device.
-    return functools.reduce(lambda total, part: (total + part).block_until_ready(), parts)
+    scaled = rows / jnp.sqrt(jnp.broadcast_to(ridge, len(rows)))[:, None]
+    unique, inverse = _unique_and_inverse(scaled)
+    scales = jax.lax.rsqrt(jnp.diag(inverse))[:, None]
+    return jnp.fill_diagonal(-inverse * scales * scales.T, 0, inplace=False), unique * scales
 
 
 @jax.jit
-def _products(block: jax.Array) -> jax.Array:
-    return product(block, block.T)
+def unique_parts(rows: jax.Array, ridge: float) -> jax.Array:
+    """What each row has that the others lack, up to its scale."""
+    return _unique_and_inverse(rows / jnp.sqrt(ridge))[0]
 
 
-@functools.partial(jax.jit, static_argnames="count")
-def _square_products(mixing: jax.Array, block: jax.Array, count: int) -> jax.Array:
-    """The last column holds each row's own sum of squares."""
-    squares = product(mixing, block) ** 2
-    return product(squares, jnp.vstack([squares[:count], jnp.ones(BLOCK)]).T)
+def _unique_and_inverse(rows: jax.Array) -> tuple[jax.Array, jax.Array]:
+    def inverse_of(gram: jax.Array) -> jax.Array:
+        identity = jnp.eye(len(gram))
+        return cho_solve(cho_factor(gram + identity), identity)
+
+    if len(rows) <= rows.shape[1]:
+        inverse = inverse_of(product(rows, rows.T))
+        return product(inverse, rows), inverse
+    unique = product(rows, inverse_of(product(rows.T, rows)))  # Woodbury's identity
+    return unique, jnp.eye(len(rows)) - product(unique, rows.T)
 
 
-@jax.jit
-def _normalised(sums: jax.Array, samples: float) -> jax.Array:
-    own = jnp.maximum(sums[:, -1:], _TINY)
-    return jnp.maximum(sums[:, :-1] / own / own[: sums.shape[1] - 1].T, 1 / samples)
+def agreed(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """The smaller of two z-scores of one sign, and zero where the signs differ."""
+    return np.sign(one) * np.clip(np.sign(one) * other, 0, np.abs(one))
+
+
+def jackknifed(rows: np.ndarray | jax.Array, pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Fisher's transform of each pair's correlation, and its variance across the parts."""
+    correlation, variance = by_pair(_jackknife, rows, pairs).T
+    return correlation, variance
+
+
+def by_pair(function: PairFunction, rows: np.ndarray | jax.Array, pairs: np.ndarray) -> np.ndarray:
+    """`function` of the two rows of each of (pairs, 2). A third column delays the first row."""
+    size, on_device = int(np.clip(_BATCH_READINGS // rows.shape[1], 1, 256)), jnp.asarray(rows)
+    triples = np.pad(pairs, [(0, 0), (0, 3 - pairs.shape[1])]).astype(np.int32)
+    batches = np.resize(triples, (max(1, -(-len(pairs) // size)), size, 3))
+    return np.concatenate([_mapped(function, on_device, batch) for batch in batches])[: len(pairs)]
+
+
+@jax.jit(static_argnums=0)
+def _mapped(function: PairFunction, rows: jax.Array, triples: jax.Array) -> jax.Array:
+    def one(source: jax.Array, target: jax.Array, lag: jax.Array) -> jax.Array:
+        return function(jnp.roll(rows[source], lag), rows[target])
+
+    return jax.vmap(one)(*triples.T)
+
+
+def _jackknife(x: jax.Array, y: jax.Array) -> jax.Array:
+    products = jnp.pad(jnp.stack([x * x, x * y, y * y]), [(0, 0), (0, -len(x) % PARTS)])
+    parts = products.reshape(3, PARTS, -1).sum(axis=2)
+    xx, xy, yy = parts.sum(axis=1, keepdims=True) - parts
+    left_out = jnp.arctanh((xy * jax.lax.rsqrt((xx * yy).clip(1e-20))).clip(-0.999, 0.999))
+    return jnp.stack([left_out.mean(), (PARTS - 1) * left_out.var()])

@@ -1,53 +1,62 @@
-"""The variance of the noise on each node's readings.
+"""Stage 4: noise on the readings, as errors in variables (Fuller, 1987).
 
-Such noise inflates the Gram diagonal, and least squares answers with edges from whatever else
-helps to average it out. It is gone a step later, so the right variances are those under which
-the terms left out, older readings above all, have nothing more to say.
+Least squares answers such noise with links from whatever else helps to average it out. The noise
+is gone a step later, so its variance is the one at which older readings have nothing more to say.
 """
 
 import numpy as np
-from scipy import linalg
 
-from graphst_jax.recovery.discovery.equations import Equations
-from graphst_jax.recovery.discovery.screening import Terms
-from graphst_jax.recovery.discovery.stepwise import design
+from graphst_jax.recovery.discovery import regression
+from graphst_jax.recovery.discovery.lagged import Search
+from graphst_jax.recovery.discovery.regression import Fit, Problem
+from graphst_jax.recovery.discovery.terms import FIXED, OWN
 
 _SPREAD = 0.2  # of the nodes' noise shares around their mean, where the data says little
-_MOST_ROUNDS = 8
-_SETTLED = 0.005
+_ROUNDS = 4
+_CLEAR = 4.0  # standard errors
 
 
-def fit_reading_noise(
-    equations: Equations, terms: Terms, chosen: np.ndarray, start: np.ndarray
-) -> tuple[np.ndarray, float]:
-    """Gauss-Newton on the misfit of the `chosen` terms: the variances, and the misfit saved."""
-    nodes = len(start)
-    ceiling = np.maximum(equations.noise, 1e-12)  # such noise cannot be predicted
-    node = np.minimum(terms.node, nodes - 1)
-    pull = (np.eye(nodes) - 1 / nodes + 1e-6 * np.eye(nodes)) / _SPREAD**2
-    response = equations.whitener @ equations.cross[..., None]
-    share, misfits = np.minimum(start / ceiling, 1), []
-    for _ in range(_MOST_ROUNDS):
-        columns = design(equations, terms, share * ceiling) * chosen[:, None]
-        normal = columns.mT @ columns
-        normal += np.eye(chosen.shape[1]) * (1e-12 * normal + ~chosen[:, None])
-        inverse = np.linalg.solve(normal, columns.mT)
-        coefficients = inverse @ response
-        residual = response - columns @ coefficients
-        misfits.append(np.sum(residual**2))
+def allow_for_reading_noise(search: Search) -> bool:
+    """Refits `search` with noisy readings, if that explains the moments with fewer terms."""
+    if search.fit.z[:, OWN + 1].sum() < _CLEAR * np.sqrt(search.panel.nodes):
+        return False  # such noise would make the second-last reading a help
+    ceiling, exact = search.fit.variance.copy(), search.problem()  # noise cannot be predicted
+    noise, fit = _estimate(search, ceiling)
+    if _cost(fit, exact) + 2 * np.count_nonzero(noise) > _cost(search.fit, exact):
+        return False
+    search.noise = noise
+    search.adopt(fit, search.everyone)
+    if search.panel.has_gaps:
+        search.settle_gaps()
+        search.noise, fit = _estimate(search, ceiling)
+        search.adopt(fit, search.everyone)
+    return True
 
-        # How the residual moves with each term's share, once the coefficients have followed.
-        lever = coefficients[..., 0] * equations.read * ceiling[node] * (terms.node < nodes)
-        slope = equations.whitener * lever[:, None]
-        slope -= columns @ (inverse @ slope)
-        pairs = node[:, :, None] * nodes + node[:, None]
-        curvature = np.bincount(pairs.ravel(), (slope.mT @ slope).ravel(), nodes**2)
-        gradient = np.bincount(node.ravel(), (slope.mT @ residual).ravel(), nodes)
-        factor = linalg.cho_factor(curvature.reshape(pull.shape) + pull, overwrite_a=True)
-        before, share = (
-            share,
-            np.clip(share - linalg.cho_solve(factor, gradient + pull @ share), 0, 1),
+
+def _estimate(search: Search, ceiling: np.ndarray) -> tuple[np.ndarray, Fit]:
+    """Newton's steps on each node's variance, shrunk towards their common share of `ceiling`."""
+    noise, fit = search.noise, search.fit
+    for _ in range(_ROUNDS):
+        chosen = _first_hand(search, fit)
+        steps, doubt = regression.own_noise_steps(search.problem(noise)._replace(chosen=chosen))
+        shares, precision = (noise + steps) / ceiling, ceiling**2 / doubt.clip(1e-12)
+        mean = np.average(shares.clip(-1, 2), weights=1 / (1 / precision + _SPREAD**2))
+        noise = ceiling * (mean + (shares - mean) * precision / (precision + _SPREAD**-2)).clip(
+            0, 1
         )
-        if np.abs(share - before).mean() < _SETTLED:
-            break
-    return share * ceiling, misfits[0] - misfits[-1]
+        fit = regression.stepwise(search.problem(noise)._replace(chosen=chosen))
+    return noise, fit
+
+
+def _first_hand(search: Search, fit: Fit) -> np.ndarray:
+    """The chosen terms, without a node's weaker lags, which would stand in for its noise."""
+    terms, size = search.terms, np.abs(fit.z) * fit.chosen
+    same = (terms.row[:, :, None] == terms.row[:, None]) & (terms.partner < 0)[:, None]
+    chosen = fit.chosen & (size >= np.max(same * size[:, None], axis=2))
+    chosen[:, OWN:FIXED] = np.arange(OWN, FIXED) == OWN
+    chosen[:, 0] = True
+    return chosen
+
+
+def _cost(fit: Fit, problem: Problem) -> float:
+    return float(fit.misfit.sum() + np.sum(problem.price, where=fit.chosen))

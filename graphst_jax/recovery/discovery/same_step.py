@@ -1,62 +1,108 @@
-"""Links faster than one step: how to rank them, and which way they point."""
-
-import itertools
+"""Stage 5: links faster than one step, as partial correlations of residuals (Dempster, 1972)."""
 
 import jax
+import jax.numpy as jnp
 import numpy as np
-from scipy import fft
 
-from graphst_jax.recovery.discovery import partials
-from graphst_jax.recovery.discovery.panel import Panel
+from graphst_jax.recovery.discovery.confidence import empirical_null
+from graphst_jax.recovery.discovery.drivers import Drivers
+from graphst_jax.recovery.discovery.partials import (
+    agreed,
+    by_pair,
+    jackknifed,
+    partial_correlations,
+    ridge_for,
+)
 
-_BANDS = (0, 1 / 16, 1 / 4, 1)
-_STRONGEST = 3
+_SAMPLE = 32  # nodes
+_LEAST_SHARED = 0.02  # a correlation
 
 
-def closeness(panel: Panel, partial: np.ndarray) -> np.ndarray:
-    """Ranks pairs by their partial correlation in slow, medium and fast swings.
+class SameStep:
+    """The partial correlations of some residuals, and tests of them.
 
-    Slow swings are evidence too, though too few to test on. Pairs gain from shared neighbours,
-    and are judged against each node's strongest, since some are tied more loosely than others.
+    Attributes:
+        partial: (nodes, nodes).
+        count: How many independent steps lie behind them.
     """
-    waves = fft.dct(panel.values[: panel.nodes, panel.places], overwrite_x=True)
-    edges = np.ceil(np.array(_BANDS) * waves.shape[1]).astype(int)
-    bands = [_partial(waves[:, low:high]) for low, high in itertools.pairwise(edges)]
-    mean = np.mean([*bands, partial], axis=0)
-    np.fill_diagonal(mean, 0)
-    positive = np.maximum(mean, 0)
-    mean += positive @ positive / 2
-    np.fill_diagonal(mean, 0)
-    usual = np.maximum(np.sort(mean, axis=1)[:, -_STRONGEST:].mean(axis=1), panel.pairs**-0.5)
-    return mean / np.sqrt(np.outer(usual, usual))
+
+    def __init__(
+        self, residuals: np.ndarray, freedom: float, floor: np.ndarray | float = 0
+    ) -> None:
+        """`floor` is a variance added to each node's, so that an exact fit leaves no links."""
+        squares = np.einsum("nt,nt->n", residuals, residuals)
+        self.count = max(1.0, float(np.sum(residuals.any(axis=0)) * freedom))
+        sizes = (squares + floor * self.count).clip(1e-12)
+        self.rows, added = residuals / np.sqrt(sizes)[:, None], 1 - squares / sizes
+        self.ridge = ridge_for(len(residuals), self.count)
+        self.partial, self.unique = map(
+            np.asarray, partial_correlations(self.rows, self.ridge + added)
+        )
+        self.errors = (np.linalg.norm(self.unique, axis=1) + added) / self.count**0.25
+
+    @property
+    def z(self) -> np.ndarray:
+        return self.partial / self.errors / self.errors[:, None]
+
+    @property
+    def are_shared(self) -> bool:
+        """Whether the typical pair is clearly more correlated than by chance."""
+        rows = self.rows[:: 1 + len(self.rows) // _SAMPLE]
+        sizes = np.abs(rows @ rows.T)[np.triu_indices(len(rows), 1)]
+        by_chance = (1 + 3 / np.sqrt(len(sizes))) * 0.6745 / np.sqrt(self.count)
+        return len(rows) > 3 and bool(np.median(sizes) > max(_LEAST_SHARED, by_chance))
+
+    def tested(self, pairs: np.ndarray, drivers: Drivers) -> np.ndarray:
+        """For (pairs, 2) nodes, z-scores that hold across the parts of the series.
+
+        A link must also show in the plain correlation, since holding a common effect fixed
+        relates its causes, and must exceed what the hidden drivers account for.
+        """
+        first, second = pairs.T
+        error = self.errors[first] * self.errors[second]
+        partial = self.partial[first, second]
+        z = agreed(partial / error, 2 * by_pair(jnp.dot, self.rows, pairs) * np.sqrt(self.count))
+        if drivers.count:
+            weighted = drivers.loadings / (drivers.uniqueness[:, None] + self.ridge)
+            shared = weighted @ np.linalg.inv(np.eye(drivers.count) + drivers.loadings.T @ weighted)
+            own = 1 / (drivers.uniqueness + self.ridge) - np.sum(shared * weighted, axis=1)
+            implied = np.sum(shared[first] * weighted[second], 1) / np.sqrt(
+                own[first] * own[second]
+            )
+            z = agreed(z, (partial - implied) / error)
+        nodes = np.arange(len(self.rows))[:: 1 + len(self.rows) // _SAMPLE]
+        usual = self.partial[np.ix_(nodes, nodes)] / np.outer(
+            self.errors[nodes], self.errors[nodes]
+        )
+        spread = empirical_null(usual[np.triu_indices(len(nodes), 1)])[1]
+        return z / np.maximum(self.unevenness(pairs), spread)
+
+    def unevenness(self, pairs: np.ndarray) -> np.ndarray:
+        """How many times the textbook error the jackknife's is, and at least 1."""
+        return np.sqrt(np.maximum(1, self.count * jackknifed(self.unique, pairs)[1]))
 
 
-def directions(panel: Panel, surprises: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+def directions(values: np.ndarray, residuals: np.ndarray, pairs: np.ndarray) -> np.ndarray:
     """For (pairs, 2) nodes, z-scores for the first being the cause: it leads, and is more skewed.
 
     An effect mixes its cause's shocks with its own, which makes it more nearly symmetric
-    (Hyvärinen and Smith, 2013).
+    (Hyvärinen and Smith, 2013). Both arrays are (nodes, steps).
     """
-    sizes = np.sqrt(np.einsum("nt,nt->n", surprises, surprises) / surprises.shape[1]).clip(1e-12)
-    skews = np.einsum("nt,nt,nt->n", surprises, surprises, surprises) / sizes**3
-
-    def evidence(pair: np.ndarray) -> float:
-        x, y = surprises[pair] / sizes[pair, None]
-        sign = np.sign(x @ y)
-        lean = np.sign(skews[pair[0]] + sign * skews[pair[1]] + (1 + sign) * skews.mean())
-        skew = lean * x * y * (sign * x - y)
-        a, b = panel.values[pair]
-        lead = sign * (a[:-1] * b[1:] - b[:-1] * a[1:])
-        return (_z_of_mean(skew) + _z_of_mean(lead)) / np.sqrt(2)
-
-    return np.array([evidence(pair) for pair in pairs])
+    shocks = residuals / np.sqrt(np.mean(residuals**2, axis=1, keepdims=True)).clip(1e-12)
+    skews, (first, second) = np.einsum("nt,nt,nt->n", shocks, shocks, shocks), pairs.T
+    sign, if_positive, if_negative = by_pair(_skew_contrasts, shocks, pairs).T
+    lean = np.sign(skews[first] + sign * skews[second] + (1 + sign) * skews.mean())
+    by_skew = lean * np.where(sign > 0, if_positive, if_negative)
+    return (by_skew + sign * by_pair(_lead, values, pairs)) / np.sqrt(2)
 
 
-def _z_of_mean(values: np.ndarray) -> float:
-    return float(values.sum()) / max(float(np.linalg.norm(values)), 1e-12)
+def _skew_contrasts(x: jax.Array, y: jax.Array) -> jax.Array:
+    return jnp.stack([jnp.sign(x @ y), _z_of_mean(x * y * (x - y)), _z_of_mean(-x * y * (x + y))])
 
 
-@jax.jit
-def _partial(rows: jax.Array) -> jax.Array:
-    precision = partials.ridge_inverse(partials.product(rows, rows.T), max(1, rows.shape[1]))
-    return -partials.correlations(precision)
+def _lead(x: jax.Array, y: jax.Array) -> jax.Array:
+    return _z_of_mean(x[:-1] * y[1:] - y[:-1] * x[1:])
+
+
+def _z_of_mean(values: jax.Array) -> jax.Array:
+    return values.sum() / jnp.linalg.norm(values).clip(1e-12)

@@ -1,4 +1,7 @@
-"""Proposes each node's predictors from the lag moments, which one pass over the series gives."""
+"""Proposes terms by how well they correlate with what a target's regression leaves.
+
+Repeated after each fit, this is iterated sure independence screening (Fan and Lv, 2008).
+"""
 
 from typing import NamedTuple
 
@@ -6,136 +9,111 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from graphst_jax.recovery.discovery.panel import CONTROLS, ROUNDING, Panel
-from graphst_jax.recovery.discovery.partials import product
+from graphst_jax.recovery.discovery.terms import FIXED, WIDTH, Rows, product
 
-_MOST_TERMS = 40
-_OWN_LAGS = 3
-_STEPS_PER_TERM = 8
+_BATCH_PAIRS = 2**20
+_FACTORS = 2
 
 
-class Terms(NamedTuple):
-    """(targets, terms) arrays: a row of the panel, its lag, and whether the place is in use."""
+class Proposals(NamedTuple):
+    """(targets, count) arrays, best first. `merit` is a squared z-score less its lag's price."""
 
-    node: np.ndarray
+    merit: np.ndarray
+    row: np.ndarray
     lag: np.ndarray
-    used: np.ndarray
-
-    @property
-    def own(self) -> np.ndarray:
-        return self.used & (self.node == np.arange(len(self.node))[:, None])
-
-    @property
-    def crossing(self) -> np.ndarray:
-        """The terms that would be edges: neither a node's own past nor a control."""
-        return self.used & ~self.own & (self.node < len(self.node))
 
 
-def screen(panel: Panel, expected: np.ndarray) -> tuple[Terms, np.ndarray]:
-    """Forward selection for each target, with a threshold that lets too much through.
+def lag_prices(longest: int) -> np.ndarray:
+    """For lags 0 to `longest`, −2 log of the prior: half for lag 1, the rest as 1 / lag.
 
-    The controls, a node's own past and the (sources, targets) `expected` links go in first.
-
-    Returns:
-        The terms, and the (lags, sources, targets) z-scores of adding any other.
+    A squared z-score less this price can be read as if one lag had been tried (Genovese, Roeder
+    and Wasserman, 2006).
     """
-    nodes, width = panel.nodes, len(panel.values)
-    most = int(np.clip(panel.pairs // _STEPS_PER_TERM, 4, _MOST_TERMS))
-    priority = np.zeros((nodes, panel.lags, width), np.int8)
-    priority[:, 0, :nodes] = expected.T
-    priority[:, 1:, nodes:] = -1  # a control needs no lags
-    priority[np.arange(nodes), : max(1, min(_OWN_LAGS, most // 4)), np.arange(nodes)] = 2
-    priority[:, 0, nodes:] = 3
-    moments = _moments(panel.values, panel.follows, panel.lags)
-    picked, left = jax.device_get(_select(*moments, priority.reshape(nodes, -1), panel.pairs, most))
-    picked = picked[:, : (picked >= 0).sum(axis=1).max()]
-    lag, node = np.divmod(np.maximum(picked, 0), width)
-    left = left.reshape(nodes, panel.lags, width)[..., :nodes].transpose(1, 2, 0)
-    return Terms(node, lag + 1, picked >= 0), left
-
-
-def _moments(values: np.ndarray, follows: np.ndarray, lags: int) -> tuple[jax.Array, ...]:
-    """Means over the steps that follow another: past × past, target × past, and target²."""
-    last = np.flatnonzero(np.append(~follows[1:], True))
-    last = last[values[-CONTROLS, last] > 0]  # the constant is zero in the empty places
-    ends = np.stack([values[:, last - lag] for lag in range(lags)])
-    squares = np.einsum("nt,nt,t->n", *[values[:-CONTROLS]] * 2, follows.astype(np.float32))
-    return _assemble(values, ends, squares, float(follows.sum()))
+    prior = np.ones(longest + 1)
+    if longest > 1:
+        later = 1 / np.arange(2, longest + 1)
+        prior[1], prior[2:] = 0.5, 0.5 * later / later.sum()
+    return (-2 * np.log(prior)).astype(np.float32)
 
 
 @jax.jit
-def _assemble(
-    values: jax.Array, ends: jax.Array, squares: jax.Array, count: float
+def standardised(rows: Rows) -> jax.Array:
+    """The nodes and the drivers, each with a mean square of 1."""
+    return _unit(rows.sources[:-2]) * np.sqrt(len(rows.age))
+
+
+@jax.jit
+def prewhitened(rows: Rows) -> jax.Array:
+    """The same, less what their last step predicts, so that a delay shows as one sharp peak."""
+    now = rows.sources[:-2]
+    before = jnp.roll(now, 1, axis=1) * jnp.pad(rows.age > 0, (rows.front, 0))
+    memory = jnp.sum(now * before, axis=1) / jnp.sum(before**2, axis=1).clip(1e-12)
+    return _unit(now - memory[:, None] * before) * np.sqrt(len(rows.age))
+
+
+def propose(
+    residuals: np.ndarray, sources: jax.Array, age: jax.Array, prices: np.ndarray, reach: int
+) -> Proposals:
+    """For each row of `residuals`, its best `sources`, each at its best lag up to `reach`."""
+    batches = -(-len(residuals) * len(sources) // _BATCH_PAIRS)
+    size, count = -(-len(residuals) // batches), min(WIDTH - FIXED, len(sources))
+    found = [
+        _best(residuals[batch], sources, age, prices, reach, count)
+        for batch in np.resize(np.arange(len(residuals)), (batches, size))
+    ]
+    return Proposals(*(np.concatenate(part)[: len(residuals)] for part in zip(*found, strict=True)))
+
+
+def propose_products(
+    residuals: np.ndarray, partners: np.ndarray, sources: jax.Array, nodes: int
+) -> tuple[Proposals, np.ndarray]:
+    """The best nodes to multiply by each of (targets, count) `partners`, and whose each is.
+
+    Products have heavy tails, so their z-scores take White's (1980) errors.
+    """
+    found = [_best_factors(residuals, partner, sources, nodes) for partner in partners.T]
+    merit, row = map(np.hstack, zip(*found, strict=True))
+    partner = np.repeat(partners, _FACTORS, axis=1)
+    order = np.argsort(-merit, axis=1)
+    merit, row, partner = (np.take_along_axis(x, order, axis=1) for x in (merit, row, partner))
+    is_repeat = np.triu((row[..., None] == row[:, None]) & (merit[..., None] == merit[:, None]), 1)
+    return Proposals(
+        np.where(is_repeat.any(axis=1), -np.inf, merit), row, np.ones_like(row)
+    ), partner
+
+
+@jax.jit(static_argnums=3)
+def _best_factors(
+    residuals: jax.Array, partner: jax.Array, sources: jax.Array, nodes: int
+) -> list[jax.Array]:
+    past = sources[:nodes, -residuals.shape[1] - 1 : -1]
+    weighted = residuals * past[partner]
+    merits = product(weighted, past.T) ** 2 / product(weighted**2, past.T**2).clip(1e-20)
+    return list(jax.lax.top_k(merits, _FACTORS))
+
+
+@jax.jit(static_argnums=5)
+def _best(
+    residuals: jax.Array,
+    sources: jax.Array,
+    age: jax.Array,
+    prices: jax.Array,
+    reach: int,
+    count: int,
 ) -> tuple[jax.Array, ...]:
-    # Moving both lags on by one only drops each episode's last product, so one long product
-    # per difference of lags is enough.
-    lags = len(ends)
-    long = jax.lax.map(
-        lambda gap: product(values, jnp.roll(values, gap, axis=1).T), jnp.arange(lags + 1)
-    )
-    block = {(0, gap): long[gap] for gap in range(lags + 1)}
-    for early in range(1, lags + 1):
-        for late in range(early, lags + 1):
-            dropped = product(ends[early - 1], ends[late - 1].T)
-            block[early, late] = block[early - 1, late - 1] - dropped
-    past = range(1, lags + 1)
-    gram = jnp.block([[block[a, b] if a <= b else block[b, a].T for b in past] for a in past])
-    cross = jnp.hstack([block[0, lag][: len(squares)] for lag in past])
-    return gram / count, cross / count, squares / count
+    residuals, front = _unit(residuals), sources.shape[1] - len(age)
+
+    def try_lag(lag: jax.Array, best: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
+        past = jax.lax.dynamic_slice_in_dim(sources, front - lag, len(age), axis=1)
+        merit = product(residuals, (past * (age >= lag)).T) ** 2 - prices[lag]
+        return jnp.maximum(merit, best[0]), jnp.where(merit > best[0], lag, best[1])
+
+    shape = (len(residuals), len(sources))
+    start = (jnp.full(shape, -jnp.inf, jnp.float32), jnp.ones(shape, jnp.int32))
+    merits, lags = jax.lax.fori_loop(1, reach + 1, try_lag, start)
+    merit, row = jax.lax.top_k(merits, count)
+    return merit, row, jnp.take_along_axis(lags, row, axis=1)
 
 
-class _Search(NamedTuple):
-    """One target's selection so far, as a partial Cholesky factorisation of the Gram matrix."""
-
-    picked: jax.Array
-    factor: jax.Array
-    covariance: jax.Array  # of each candidate with the target's residual
-    variance: jax.Array  # of each candidate, given the picked
-    unexplained: jax.Array
-
-
-@jax.jit
-def _select(
-    gram: jax.Array,
-    cross: jax.Array,
-    squares: jax.Array,
-    priority: jax.Array,
-    pairs: float,
-    most: int,
-) -> tuple[jax.Array, jax.Array]:
-    entry = jnp.sqrt(2 * jnp.log(len(gram)))
-
-    def z_scores(search: _Search) -> jax.Array:
-        variance = jnp.maximum(search.variance, ROUNDING)
-        error = jnp.sqrt(variance * jnp.maximum(search.unexplained, 0) / pairs + ROUNDING**2)
-        return jnp.where(search.variance > ROUNDING, search.covariance / error, 0)
-
-    def add(count: jax.Array, search: _Search, priority: jax.Array) -> _Search:
-        size = jnp.abs(z_scores(search))
-        merit = jnp.where(priority > 0, priority + 1 - 1 / (1 + size), 1 - entry / size)
-        merit = jnp.where((priority >= 0) & (search.variance > ROUNDING), merit, -1)
-        best = merit.argmax()
-        scale = jnp.where(merit[best] > 0, jax.lax.rsqrt(search.variance[best]), 0)
-        row = scale * (gram[best] - product(search.factor[:, best], search.factor))
-        gain = scale * search.covariance[best]
-        return _Search(
-            search.picked.at[count].set(jnp.where(merit[best] > 0, best, -1)),
-            search.factor.at[count].set(row),
-            search.covariance - gain * row,
-            (search.variance - row**2).at[best].multiply(merit[best] <= 0),
-            search.unexplained - gain**2,
-        )
-
-    def one_target(given: tuple[jax.Array, ...]) -> tuple[jax.Array, jax.Array]:
-        cross, square, priority = given
-        factor = jnp.zeros((_MOST_TERMS, len(gram)))
-        start = _Search(jnp.full(_MOST_TERMS, -1), factor, cross, variances, square)
-        _, search = jax.lax.while_loop(
-            lambda at: (at[0] == 0) | ((at[0] < most) & (at[1].picked[at[0] - 1] >= 0)),
-            lambda at: (at[0] + 1, add(*at, priority)),
-            (jnp.zeros((), int), start),
-        )
-        return search.picked, z_scores(search)
-
-    variances = jnp.diag(gram)
-    return jax.lax.map(one_target, (cross, squares, priority))
+def _unit(rows: jax.Array) -> jax.Array:
+    return rows / jnp.linalg.norm(rows, axis=1, keepdims=True).clip(1e-12)

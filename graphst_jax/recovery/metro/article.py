@@ -1,6 +1,7 @@
 """The article's two learners: an adjacency matrix trained to predict the next step."""
 
 import dataclasses
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
@@ -28,6 +29,14 @@ class ForecastRecord(NamedTuple):
         targets: Those of the next step.
         predictions: `inputs @ adjacency`.
         observed: (batch, nodes), false where a target is a filled gap.
+
+    Example:
+        >>> import graphst_jax as gj
+        >>> def sparse(record: gj.ForecastRecord):
+        ...     return record.dense.sum()
+        >>> metro, losses = gj.simulate_metro(episodes=8), {"sparse": gj.Term(sparse, 1e-4)}
+        >>> "sparse" in gj.recover(metro, method="matrix", steps=2, losses=losses).metrics[0]
+        True
     """
 
     key: jax.Array
@@ -87,6 +96,12 @@ class NodeEmbeddings(nn.Module):
         return {"source": left @ roots, "target": right.T @ roots}
 
 
+_SCORERS: dict[str, Callable[[int, RecoveryConfig], FreeMatrix | NodeEmbeddings]] = {
+    "matrix": lambda nodes, _: FreeMatrix(nodes),
+    "embedding": lambda nodes, config: NodeEmbeddings(nodes, config.width),
+}
+
+
 @dataclasses.dataclass(frozen=True)
 class ArticleLearner:
     """Pure functions of parameters and step pairs, so that they can be vmapped over runs."""
@@ -97,9 +112,7 @@ class ArticleLearner:
 
     @property
     def scorer(self) -> FreeMatrix | NodeEmbeddings:
-        if self.config.method == "embedding":
-            return NodeEmbeddings(self.nodes, self.config.width)
-        return FreeMatrix(self.nodes)
+        return _SCORERS[self.config.method](self.nodes, self.config)
 
     def trainer(self) -> Trainer:
         rate = optax.cosine_decay_schedule(self.config.learning_rate, max(1, self.config.steps))

@@ -39,7 +39,19 @@ class Node(NamedTuple):
 class Network:
     """Lines, each as its links in the "+" direction, and where the stations are, if known.
 
-    `notes` say what its reader chose and left out.
+    Attributes:
+        lines: Each line's links, as pairs of stations.
+        rates: The shares of the passengers that move on, change and board at each step.
+        positions: Each station's (x, y), for the picture.
+        notes: What its reader chose and left out.
+
+    Raises:
+        InputError: If a line has under two stops, or the rates are no shares.
+
+    Example:
+        >>> import graphst_jax as gj
+        >>> gj.Network({"red": [("A", "B"), ("B", "C")], "blue": [("D", "B"), ("B", "E")]})
+        <Network: 2 lines, 5 stations, 13 nodes>
     """
 
     lines: Mapping[str, Sequence[Link]]

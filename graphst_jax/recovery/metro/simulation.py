@@ -20,7 +20,24 @@ class Metro(NamedTuple):
 
 @in_float32
 def simulate_metro(network: Network | None = None, *, seed: int = 0, **settings: Any) -> Metro:
-    """Traffic on `network`, or on the article's. `settings` are fields of `SimulationConfig`."""
+    """The article's traffic: a share of each platform's passengers moves on at each step.
+
+    Args:
+        network: The metro; by default the article's, of 11 stations.
+        seed: Of the starting counts and the noise.
+        **settings: Fields of `SimulationConfig`, such as `episodes` and `state_additive`.
+
+    Returns:
+        The `network` and its `series` of (episodes × steps, nodes). `recover` takes it whole.
+
+    Raises:
+        InputError: If a setting is unknown or the series would be too large.
+
+    Example:
+        >>> import graphst_jax as gj
+        >>> gj.simulate_metro(episodes=4, state_additive=5).series
+        <Series: 28 nodes, 80 steps in 4 episodes>
+    """
     network = network or article_network()
     config = SimulationConfig().replace(**settings)
     check_size(config.episodes * config.episode_steps, len(network.ids))

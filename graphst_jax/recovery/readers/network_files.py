@@ -23,10 +23,25 @@ _PARSERS = {".toml": tomllib.loads, ".json": json.loads}
 
 
 def read_network(source: Source, *, stations: Source | None = None, **options: Any) -> Network:
-    """`source` is a .toml or .json file, a link table, or a GTFS feed as a .zip or a folder.
+    """Reads a metro's lines and stations.
 
-    `stations` gives a link table's stations their names and positions. `options` are fields of
-    `TableOptions`.
+    Args:
+        source: A .toml or .json file, a table of links, or a GTFS feed as a .zip or a folder.
+        stations: A table that gives a link table's stations their names and positions.
+        **options: Fields of `TableOptions`, such as `encoding`.
+
+    Returns:
+        The `Network`, to simulate traffic on.
+
+    Raises:
+        InputError: If a file cannot be read, or a line has under two stops.
+
+    Example:
+        >>> import graphst_jax as gj
+        >>> from pathlib import Path
+        >>> _ = Path("links.csv").write_text("from,to,line\\nA,B,red\\nB,C,red\\nB,D,blue\\n")
+        >>> gj.read_network("links.csv").stations
+        ['A', 'B', 'C', 'D']
     """
     chosen = TableOptions().replace(**options)
     path = Path(source).expanduser() if is_path(source) else Path("table")

@@ -18,7 +18,9 @@ class SeriesOptions(TableOptions):
     node_column: str | None = setting(
         None, "In a table with a row per time and node, the column that names the node; or `none`."
     )
-    value_column: str | None = setting(None, "In such a table, the column of the readings.")
+    value_column: str | None = setting(
+        None, "In such a table, the column of the readings, or several between commas."
+    )
     cumulative: Literal["auto", "yes", "no"] = setting(
         "auto", "Whether the readings are running totals, whose differences are the series."
     )

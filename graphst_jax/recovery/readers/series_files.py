@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from graphst_jax.errors import InputError
+from graphst_jax.names import listed
 from graphst_jax.recovery.readers.long_tables import Layout, find_layout, measure_columns, widened
 from graphst_jax.recovery.readers.options import SeriesOptions
 from graphst_jax.recovery.readers.readings import interpreted
@@ -32,21 +33,48 @@ _ADVICE = (
 
 
 def read_series(source: Source, **options: Any) -> Series:
-    """From CSV, Parquet, a workbook, a data frame, an .npy or an array.
+    """Reads one measure of several nodes over time.
 
-    `options` are fields of `SeriesOptions`.
+    Args:
+        source: A CSV, Parquet or workbook file or a data frame, with a column per node or a row
+            per time and node; or an .npy or array of ([episodes,] steps, nodes).
+        **options: Fields of `SeriesOptions`, such as `time_column`, `value_column` or `missing`.
+
+    Returns:
+        The `Series`, whose `notes` say what was chosen and left out.
+
+    Raises:
+        InputError: If a cell or the layout cannot be read, or the table has several measures.
+
+    Example:
+        >>> import graphst_jax as gj
+        >>> from pathlib import Path
+        >>> rows = ["time,north,south", "2024-03-01 08:00,5,7", "2024-03-01 08:15,6,9"]
+        >>> _ = Path("gates.csv").write_text("\\n".join(rows))
+        >>> gj.read_series("gates.csv")
+        <Series 'gates': 2 nodes, 2 steps of 15 minutes>
     """
+    first, *others = read_measures(source, **options)
+    if others:
+        names = listed([series.name for series in (first, *others)])
+        raise InputError(f"The readings could be any of {names}; choose with --value_column.")
+    return first
+
+
+def read_measures(source: Source, **options: Any) -> list[Series]:
+    """As `read_series`, but a table with a row per time and node may hold several measures."""
     settings = SeriesOptions().replace(**options)
     if is_path(source) and Path(source).suffix.lower() == ".npy":
-        series = _named(
-            str(source), _from_array, open_array(existing_file(source, "series")), settings
-        )
+        array = open_array(existing_file(source, "series"))
+        measures = [_named(str(source), _from_array, array, settings)]
     elif is_path(source) or hasattr(source, "columns"):
         with Tables(settings) as tables:
-            series = _from_table(tables.open(source, "series", numbers_as_names=True), settings)
+            measures = _from_table(tables.open(source, "series", numbers_as_names=True), settings)
     else:
-        series = _from_array(source, settings)
-    return interpreted(series, settings)
+        measures = [_from_array(source, settings)]
+    if is_path(source) and len(measures) == 1:
+        measures = [dataclasses.replace(measures[0], name=Path(source).name.partition(".")[0])]
+    return [interpreted(series, settings) for series in measures]
 
 
 def _from_array(array: Any, options: SeriesOptions) -> Series:
@@ -60,7 +88,7 @@ def _from_array(array: Any, options: SeriesOptions) -> Series:
     return series
 
 
-def _from_table(table: Table, options: SeriesOptions) -> Series:
+def _from_table(table: Table, options: SeriesOptions) -> list[Series]:
     episode = _episode_column(table, options.episode_column)
     time = find_time_columns(table, options.time_column, episode)
     others = [
@@ -70,23 +98,25 @@ def _from_table(table: Table, options: SeriesOptions) -> Series:
     if options.node_column not in (None, "none") and not time:
         raise table.error("--node_column needs a time for each row; name it with --time_column.")
     if time and (layout := find_layout(table, others, stamps, options.node_column)):
-        ids, values, stamps = (
-            layout.ids,
-            _long_readings(table, others, layout, stamps, options),
-            layout.stamps,
-        )
+        readings = _long_readings(table, others, layout, stamps, options)
+        ids, stamps = layout.ids, layout.stamps
     elif options.value_column:
         raise table.error("--value_column needs a column of nodes; name it with --node_column.")
     else:
         ids, values = _wide_readings(table, others, stamps)
+        readings = {"": values}
 
-    timeline = Timeline.of(stamps).without_repeats(values, table)
-    if not np.array_equal(timeline.rows, np.arange(len(values))):
-        values = values[timeline.rows]
+    timeline = Timeline.of(stamps).without_repeats(next(iter(readings.values())), table)
+    is_in_order = np.array_equal(timeline.rows, np.arange(len(stamps.times)))
     times = timeline.stamps.times if stamps.dated else None
+    steps = (timeline.starts, timeline.phase)
     step_seconds = timeline.step if stamps.clocked else None
-    fields = (ids, values, timeline.starts, timeline.phase, tuple(table.notes), times, step_seconds)
-    return _named(table.name, Series, *fields)
+    measures = []
+    for name, values in readings.items():
+        notes = () if measures else tuple(table.notes)
+        fields = (ids, values if is_in_order else values[timeline.rows], *steps, notes)
+        measures.append(_named(table.name, Series, *fields, times, step_seconds, name))
+    return measures
 
 
 def _wide_readings(
@@ -115,23 +145,23 @@ def _wide_readings(
 
 def _long_readings(
     table: Table, candidates: Sequence[int], layout: Layout, stamps: Stamps, options: SeriesOptions
-) -> np.ndarray:
+) -> dict[str, np.ndarray]:
+    """Each measure's (steps, nodes) readings, by the name of its column."""
     if options.value_column:
-        measures = list(columns.named(table, options.value_column, "value_column"))
-    else:
-        measures = measure_columns(table, candidates, layout, stamps)
-    if (column := columns.only(table, measures, "the readings", "value_column")) is None:
+        most = len(table.columns)
+        measures = list(columns.named(table, options.value_column, "value_column", most=most))
+    elif not (measures := measure_columns(table, candidates, layout, stamps)):
         raise table.error("found no column of readings; name it with --value_column.")
     table.say(
         f"it has a row per time and node, with the nodes in {table.names([layout.column])} and the "
-        f"readings in {table.names([column])}."
+        f"readings in {table.names(measures)}."
     )
-    if unused := [c for c in candidates if c not in (layout.column, column)]:
+    if unused := [c for c in candidates if c not in (layout.column, *measures)]:
         table.say(f"left out the columns {table.names(unused)}.")
     if layout.polled:
         seconds = np.median(np.diff(layout.stamps.times))
         table.say(f"each node has its own times, so they are put in steps of {seconds:g} seconds.")
-    return widened(table, layout, column)
+    return {table.columns[column]: widened(table, layout, column) for column in measures}
 
 
 def _named(name: str, build: Any, *arguments: Any) -> Any:

@@ -12,6 +12,8 @@ from graphst_jax.tables import columns
 from graphst_jax.tables.numbers import number_sql
 from graphst_jax.tables.table import Table
 
+_NODE = {"zone", "destination", "node", "gauge", "sensor", "site"}
+
 
 class Station(NamedTuple):
     id: str
@@ -64,6 +66,10 @@ def read_stations(table: Table) -> Stations:
         return next(iter(exact or found), None)
 
     id, name, *place = map(first, ("id", "name", "longitude", "latitude"))
+    if id is None and name is None:  # such as `station`
+        id = next(
+            (c for c in table.every_column if columns.meanings(table.columns[c]) <= _NODE), None
+        )
     if (key := name if id is None else id) is None:
         raise table.error("cannot tell which column holds the stations' ids; call it `id`.")
     select = [table.text(key), table.text(key if name is None else name)]

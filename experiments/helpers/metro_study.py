@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 import jax
 import numpy as np
@@ -10,6 +11,9 @@ from matplotlib.axes import Axes
 
 import graphst_jax as gst
 from graphst_jax.cli import command
+from graphst_jax.recovery.discovery.autoregression import Autoregression
+from graphst_jax.recovery.discovery.learner import discover
+from graphst_jax.recovery.graph import Graph
 from graphst_jax.recovery.metrics import Match
 from graphst_jax.recovery.metro.article import ArticleLearner
 from graphst_jax.recovery.metro.linear import LinearModel, StepPairs, node_means
@@ -30,6 +34,20 @@ LEARNERS = {
 """The article's four as written, and two whose gradient passes through ReLU and top-k."""
 
 _CHUNK = 1000
+
+
+class Default(NamedTuple):
+    """The default learner, with the interface of the article's models."""
+
+    found: Graph
+    forecast: Callable[[gst.Series, int], np.ndarray]
+
+    @classmethod
+    def fit(cls, series: gst.Series, cut: int) -> "Default":
+        return cls(discover([series.rows(0, cut)]), Autoregression.fit(series, cut).forecast)
+
+    def graph(self) -> Graph:
+        return self.found
 
 
 def learners(values: flags.FlagValues) -> dict[str, gst.RecoveryConfig]:

@@ -1,0 +1,67 @@
+"""Runs one peer of the recovery on one set, in a process that needs no graphst-jax.
+
+python benchmarks/recovery_peers.py NAME SERIES.npy RESULT.npz
+
+The series is (steps, nodes) without gaps. The result has (sources, targets) `scores` and the
+`seconds` that the peer took. benchmarks/recovery_sets.py calls this.
+"""
+
+import sys
+import time
+import warnings
+from collections.abc import Callable
+
+import numpy as np
+
+LAGS = 5
+
+Peer = Callable[[np.ndarray], np.ndarray]
+
+
+def var(values: np.ndarray) -> np.ndarray:
+    """Least squares in the series' own units, scored by a pair's largest signed coefficient.
+
+    That is the best method of the CausalRivers benchmark on its flood set (Stein et al., 2025).
+    """
+    past = [values[LAGS - lag : -lag] for lag in range(1, LAGS + 1)]
+    weights = np.linalg.lstsq(np.column_stack([*past, np.ones(len(past[0]))]), values[LAGS:])[0]
+    return weights[:-1].reshape(LAGS, values.shape[1], -1).max(axis=0)
+
+
+def load_pcmci_plus() -> Peer:
+    from tigramite.data_processing import DataFrame
+    from tigramite.independence_tests.parcorr import ParCorr
+    from tigramite.pcmci import PCMCI
+
+    def run(values: np.ndarray) -> np.ndarray:
+        """Pairs rank by their test statistic, and the links that it keeps come first."""
+        found = PCMCI(DataFrame(values), ParCorr()).run_pcmciplus(tau_max=LAGS, pc_alpha=0.01)
+        is_kept = np.isin(found["graph"], ["-->", "o-o", "x-x"])
+        return (np.abs(found["val_matrix"]) + is_kept).max(axis=2)
+
+    return run
+
+
+def load_varlingam() -> Peer:
+    from lingam import VARLiNGAM
+
+    def run(values: np.ndarray) -> np.ndarray:
+        standardised = (values - values.mean(axis=0)) / values.std(axis=0).clip(1e-12)
+        return np.abs(VARLiNGAM(lags=LAGS).fit(standardised).adjacency_matrices_).max(axis=0).T
+
+    return run
+
+
+PEERS: dict[str, Callable[[], Peer]] = {
+    "VAR": lambda: var,
+    "PCMCI+": load_pcmci_plus,
+    "VARLiNGAM": load_varlingam,
+}
+
+if __name__ == "__main__":
+    name, series, result = sys.argv[1:]
+    warnings.simplefilter("ignore")
+    peer, readings = PEERS[name](), np.load(series)
+    started = time.perf_counter()
+    scores = peer(readings)
+    np.savez(result, scores=scores, seconds=time.perf_counter() - started)
