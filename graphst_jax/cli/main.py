@@ -35,6 +35,6 @@ def main() -> None:
         with clean_interrupts():
             from graphst_jax.cli.command import run
 
-            run(importlib.import_module(f"graphst_jax.cli.{name}").COMMAND, arguments)
+            run(importlib.import_module(f"graphst_jax.cli.commands.{name}").COMMAND, arguments)
     else:
         sys.exit(f"Error: there is no command {name!r}.\n\n{USAGE}")

@@ -15,7 +15,8 @@ from graphst_jax.city.features.imputation import neighbour_means
 from graphst_jax.city.losses import TERMS
 from graphst_jax.city.multiview import readout
 from graphst_jax.city.multiview.readout import Readout
-from graphst_jax.cli import command, embed, evaluate, similar
+from graphst_jax.cli import command
+from graphst_jax.cli.commands import embed, evaluate, similar
 
 ONLY_RESTORE = {name: None for name in TERMS if name != "restore"}
 

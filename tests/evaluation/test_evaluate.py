@@ -13,7 +13,8 @@ from sklearn.preprocessing import scale
 import graphst_jax as gst
 from graphst_jax.city.readers.region_tables import read_columns
 from graphst_jax.city.results.embedding_files import read_embeddings
-from graphst_jax.cli import command, evaluate
+from graphst_jax.cli import command
+from graphst_jax.cli.commands import evaluate
 from graphst_jax.evaluation.controls import position, principal_components
 from graphst_jax.evaluation.probes import held_out
 from graphst_jax.evaluation.protocol import CrossValidation

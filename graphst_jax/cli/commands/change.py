@@ -5,9 +5,9 @@ from absl import flags
 import graphst_jax
 from graphst_jax.cli.answers import define_out, present
 from graphst_jax.cli.command import Command, required
-from graphst_jax.cli.embed import open_model
+from graphst_jax.cli.commands.embed import open_model
+from graphst_jax.cli.commands.pretrain import define_encoder
 from graphst_jax.cli.inputs import define_inputs, read_new_data
-from graphst_jax.cli.pretrain import define_encoder
 from graphst_jax.errors import InputError
 
 USAGE = """Rank the regions by how much they changed since a run, beyond sampling noise.

@@ -7,8 +7,8 @@ from absl import flags
 import graphst_jax
 from graphst_jax.city.config import EMPTY_HELP
 from graphst_jax.cli.command import Command, required
+from graphst_jax.cli.commands.pretrain import define_encoder
 from graphst_jax.cli.inputs import define_inputs, read_new_data, say
-from graphst_jax.cli.pretrain import define_encoder
 
 if TYPE_CHECKING:
     from graphst_jax import Model
