@@ -73,7 +73,8 @@ function show() {
   paint(colouring, only);
   showCard(isChosen && card(chosen, likeness), { region: "", city: shown.city ?? "" });
   showInSearch(chosen);
-  showLabels(namesToShow());
+  const keptClear = isChosen ? [{ name: "", at: centres[chosen] }] : [];
+  showLabels([...keptClear, ...namesToShow()]);
   const listed = data.order.filter((row) => only === null || colouring.values[row] === only);
   showRows(tableColumns, listed);
 }
