@@ -22,13 +22,21 @@ class Changes(RegionTable):
         regions: The embeddings of the later period.
         rank: From 1, for the region that changed most.
         score: The size of the change that sampling noise cannot explain, from 0. Trips that
-            double against the city's trend score about 0.33.
+            double against the city's trend score about 0.35.
         changed: Whether the change is beyond noise and large enough to matter.
         p_value: The chance of such a difference from sampling alone.
         what: Its main changes in words, or "" if it did not change.
         totals: For "trips" and "pois", as far as they were compared, the counts before and after.
         distance: One less the cosine of its two embeddings, noise included.
         notes: What was read and compared, and the city's own trend.
+
+    Example:
+        >>> import graphst_jax as gj
+        >>> planted = gj.synthetic_city(16)
+        >>> run = gj.pretrain(planted.to_city(), steps=0)
+        >>> changes = gj.change(run, planted.later(fading=3).to_city())
+        >>> changes.what[3]
+        "...% fewer trips than the city's trend gives (...)"
     """
 
     regions: Embeddings

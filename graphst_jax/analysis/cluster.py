@@ -69,6 +69,15 @@ class Clusters(RegionTable):
         numbers: (regions,) each region's cluster; `types[number - 1]` describes it.
         types: The clusters, the largest first.
         notes: What was chosen.
+
+    Example:
+        >>> import graphst_jax as gj
+        >>> city = gj.synthetic_city().to_city()
+        >>> types = gj.cluster(gj.Embeddings.of(city, city.pois), clusters=4)
+        >>> types
+        <Clusters: 4 types of 64 regions>
+        >>> list(types.describe().columns)
+        ['name', 'regions', 'traits', 'typical']
     """
 
     regions: Embeddings

@@ -88,6 +88,16 @@ class Predictions(RegionTable):
         regions: The embeddings that the labels were predicted from.
         labels: One entry per column of the labels.
         notes: What was read, matched and left out.
+
+    Example:
+        >>> import graphst_jax as gj
+        >>> planted = gj.synthetic_city()
+        >>> rents = dict(zip(planted.ids[::2], planted.rents[::2]))
+        >>> found = gj.predict(gj.Embeddings.of(planted.to_city(), planted.pois), rents)
+        >>> found
+        <Predictions: 1 label in 64 regions>
+        >>> list(found.scores.columns)
+        ['r2', 'mae']
     """
 
     regions: Embeddings

@@ -63,5 +63,6 @@ class RegionVectors(TransformerMixin, BaseEstimator):
         return np.where(rows[:, None] < 0, np.nan, self.table_[rows])[inverse]
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """The names of the columns that `transform` returns."""
         check_is_fitted(self)
         return np.array(self.columns_, object)

@@ -33,7 +33,12 @@ class Posterior(NamedTuple):
 
 
 class Augmentation(NamedTuple):
-    """A graph and (nodes, width) features for the encoder to see in place of the clean ones.
+    """What an augmenter returns, for the encoder to see in place of the clean graph.
+
+    Attributes:
+        graph: A block, whose `adjacency` is (nodes, nodes).
+        features: (nodes, width) inputs of the encoder.
+        posterior: A variational augmenter's distribution, which the term `reconstruction` reads.
 
     Example:
         >>> import graphst_jax as gj

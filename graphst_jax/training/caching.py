@@ -9,9 +9,10 @@ _MAX_BYTES = 2**30
 
 
 def cache_compilations() -> None:
-    """Keeps them in $JAX_COMPILATION_CACHE_DIR, or else ~/.cache/graphst-jax. Commands always do.
+    """Keeps compiled programs on disk, as the commands do, so that a second run compiles nothing.
 
-    It acts on the whole process, so the library's functions never call it.
+    They go to `$JAX_COMPILATION_CACHE_DIR`, or else to `~/.cache/graphst-jax`. This acts on the
+    whole process, so the library's functions never call it.
 
     Example:
         >>> import graphst_jax as gj

@@ -18,7 +18,11 @@ _RESERVED_NAMES = ("step", "loss")
 
 
 class Term(NamedTuple):
-    """`function(record)` is a scalar. A function that needs weights is a Flax module.
+    """One term of the objective.
+
+    Attributes:
+        function: From a step's record to a scalar. One that needs weights is a Flax module.
+        weight: Its factor in the loss.
 
     Example:
         >>> import graphst_jax as gj

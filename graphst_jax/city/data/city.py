@@ -153,6 +153,12 @@ class City:
             coordinates: (regions, 2) centres on a plane. Project longitude and latitude first.
             attributes: (regions, attributes) further numbers, NaN where one is unknown.
             ids: The regions' names; by default a data frame's index, or the row numbers.
+
+        Returns:
+            The city.
+
+        Raises:
+            InputError: If the arrays' shapes disagree, or a count is negative or infinite.
         """
         arrays = {
             "pois": pois,
