@@ -41,6 +41,11 @@ class CityBlock(struct.PyTreeNode):
     has_view: jax.Array
     regions: SourceValues | None = None
 
+    @property
+    def negatives(self) -> jax.Array:
+        """(nodes, nodes) mask of the pairs that belong to different regions."""
+        return self.node_region[:, None] != self.node_region
+
     def draw(self, key: jax.Array) -> Self:
         """A city of one block is cut once, and its step then compiles the same for any edges."""
         return self
@@ -63,21 +68,10 @@ class MultiViewGraphST(GraphST):
     def record(self, params: Params, block: CityBlock, key: jax.Array) -> Record:
         chex.assert_shape([block.node_region, block.node_view], (block.graph.size,))
         keys, graph = BlockKeys.split(key), block.graph
-        negatives = block.node_region[:, None] != block.node_region
         encode = self._encoder.on_block(params["encoder"], graph, keys.candidates).encode
 
         def augmented(key: jax.Array) -> Augmentation:
             return apply_part(self._augmenter, params["augmenter"], key, graph, clean)
-
-        def perturb() -> Perturbation:
-            frozen, anchors = jax.lax.stop_gradient((params, sampled()))
-
-            def loss(encode: Callable[[jax.Array], jax.Array], features: jax.Array) -> jax.Array:
-                return self._contrast(frozen, negatives)(anchors, encode(features)).mean()
-
-            encoder = self._encoder.on_block(frozen["encoder"], graph, keys.candidates)
-            gradient = encoder.gradient_of(loss)
-            return attack_block(gradient, graph, features, keys.rounding, self.config.budget)
 
         def rehearse() -> Any:
             if "restorer" not in params:
@@ -92,7 +86,8 @@ class MultiViewGraphST(GraphST):
             Lazy(lambda: augmented(keys.sampled)),
             Lazy(lambda: augmented(keys.resampled)),
         )
-        sampled, perturbation = Lazy(lambda: encode(*first()[:2])), Lazy(perturb)
+        sampled = Lazy(lambda: encode(*first()[:2]))
+        perturbation = Lazy(lambda: self.attack(params, block, sampled(), features, key))
         on_demand: dict[str, Any] = {
             "sampled": sampled,
             "resampled": Lazy(lambda: encode(*second()[:2])),
@@ -112,11 +107,29 @@ class MultiViewGraphST(GraphST):
             node_region=block.node_region,
             node_view=block.node_view,
             has_view=block.has_view,
-            negatives=negatives,
-            contrast=self._contrast(params, negatives),
+            negatives=block.negatives,
+            contrast=self._contrast(params, block.negatives),
             target=None,
             **on_demand,
         )
+
+    def attack(
+        self,
+        params: Params,
+        block: CityBlock,
+        anchors: jax.Array,
+        features: jax.Array,
+        key: jax.Array,
+    ) -> Perturbation:
+        """Eq. 5: the perturbation under which the nodes are least like their `anchors`."""
+        keys, (params, anchors) = BlockKeys.split(key), jax.lax.stop_gradient((params, anchors))
+
+        def loss(encode: Callable[[jax.Array], jax.Array], features: jax.Array) -> jax.Array:
+            return self._contrast(params, block.negatives)(anchors, encode(features)).mean()
+
+        encoder = self._encoder.on_block(params["encoder"], block.graph, keys.candidates)
+        gradient = encoder.gradient_of(loss)
+        return attack_block(gradient, block.graph, features, keys.rounding, self.config.budget)
 
     def embed(
         self, params: Params, graph: jraph.GraphsTuple, regions: SourceValues, partners: jax.Array
