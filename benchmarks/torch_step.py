@@ -50,7 +50,7 @@ class TorchGraph:
 
 
 class TorchStep:
-    """A subclass has the `loss` and the `attacked_loss`, and says how the features are `shifted`."""
+    """A subclass has the `losses` and the `attacked_loss`, and says how features are `shifted`."""
 
     compilable: tuple[str, ...] = ("attacked_loss", "ascend", "bisect", "shifted", "rounded")
 

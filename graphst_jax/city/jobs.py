@@ -12,7 +12,7 @@ from typing import Self
 import numpy as np
 
 from graphst_jax.city.augmenter import VariationalAugmenter
-from graphst_jax.city.config import PRESETS, Config
+from graphst_jax.city.config import ATTACK_SETTINGS, PRESETS, Config
 from graphst_jax.city.data.city import City
 from graphst_jax.city.features.gaps import likely_gaps
 from graphst_jax.city.fitted import Model
@@ -105,9 +105,10 @@ class Job:
         unread = vars(self.config).keys() - read
         unread -= {name for name, value in own.items() if getattr(self.asked, name) == value}
         swapped = [name for name in self.swaps.given if name not in read]
-        return [*swapped, *self.asked.departures(unread)] or self.asked.departures(
-            self.run.unread_settings
-        )
+        if ignored := [*swapped, *self.asked.departures(unread)]:
+            return ignored
+        of_attack = self.asked.departures(ATTACK_SETTINGS)
+        return [name for name in of_attack if name in self.run.unread_settings]
 
     def complete(
         self,

@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import jax
 from flax import linen as nn
@@ -68,7 +68,7 @@ class GraphST:
     def init(self, key: jax.Array, block: Any) -> Params:
         """Weights for blocks shaped like `block`. The encoder's do not depend on the objective."""
         params = self._init_parts(key, block)
-        record = self.record(params, block, key)
+        record = self._with_idle_attack.record(params, block, key)
         return params | {"terms": init_terms(self.objective, jax.random.split(key, 5)[4], record)}
 
     def losses(self, params: Params, block: Any, key: jax.Array) -> dict[str, jax.Array]:
@@ -80,11 +80,16 @@ class GraphST:
         records = []
 
         def evaluate(params: Params, block: Any) -> None:
-            records.append(self.record(params, block, jax.random.key(0)))
+            records.append(self._with_idle_attack.record(params, block, jax.random.key(0)))
             evaluate_terms(self.objective, params["terms"], records[0])
 
         jax.eval_shape(evaluate, params, block)
         return records[0].was_read(field)
+
+    @property
+    def _with_idle_attack(self) -> Self:
+        """Its record has the same shapes, and is traced in half the time."""
+        return dataclasses.replace(self, config=self.config.replace(attack_steps=0))
 
     def _init_parts(self, key: jax.Array, block: Any) -> Params:
         raise NotImplementedError

@@ -1,6 +1,7 @@
 """A run of GraphST in either form: its swapped parts, its trainer and its first state."""
 
 import dataclasses
+import functools
 from collections.abc import Callable, Mapping, Set
 from typing import Any, Protocol, Self
 
@@ -127,11 +128,9 @@ class Pretraining:
     def summary(self) -> str:
         return self.data.summary
 
-    @property
+    @functools.cached_property
     def unread_settings(self) -> frozenset[str]:
         """Those that have no effect on this run, beyond what its learner declares."""
-        if not self.model.config.departures(ATTACK_SETTINGS):
-            return frozenset()
         block = jax.eval_shape(type(self.feed).draw, self.feed, self.key)
         attacks = self.model.reads("perturbation", self.start.params, block)
         return frozenset() if attacks else ATTACK_SETTINGS

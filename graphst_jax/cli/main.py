@@ -1,9 +1,13 @@
 """The `graphst` command."""
 
+import atexit
+import gc
 import importlib
 import sys
 
 from graphst_jax.cli.interrupts import clean_interrupts
+
+_OBJECTS_BETWEEN_COLLECTIONS = 500_000
 
 COMMANDS = {
     "pretrain": "Learn one vector per region from polygons, POIs and trips.",
@@ -32,6 +36,10 @@ def main() -> None:
     if name in ("--help", "-h", "help"):
         print(USAGE)
     elif name in COMMANDS:
+        # Imports and tracing make a million objects that live on. Searching those for garbage,
+        # again and again and once more at exit, would take a quarter of a short command's time.
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+        atexit.register(gc.freeze)
         with clean_interrupts():
             from graphst_jax.cli.command import run
 

@@ -147,3 +147,25 @@ def test_help_needs_no_jax():
     result = subprocess.run(command, capture_output=True, text=True, check=True, cwd=ROOT)
     assert "--block_nodes" in result.stdout
     assert "jaxlib" not in result.stderr
+
+
+def test_a_finished_run_is_known_without_jax_and_only_while_nothing_differs(graphst):
+    graphst("example", "--out=city", "--size=16")
+    flags = ["pretrain", "--city=city", "--out=run", "--steps=0", *SMALL]
+    graphst(*flags)
+    program = (
+        "import sys; from graphst_jax.cli.main import main; main(); print('jax' in sys.modules)"
+    )
+    again = subprocess.check_output([sys.executable, "-c", program, *flags], text=True)
+    assert again.startswith("This run is finished already")
+    assert again.split()[-1] == "False"
+
+    Path("run/report.html").unlink()
+    graphst(*flags)
+    assert Path("run/report.html").exists()
+    with pytest.raises(SystemExit, match="seed is 0 there, 1 here"):
+        graphst(*flags, "--seed=1")
+    pois = Path("city/pois.csv")
+    pois.write_text("".join(pois.read_text().splitlines(keepends=True)[:-1]))
+    with pytest.raises(SystemExit, match="pois differs"):
+        graphst(*flags)

@@ -18,6 +18,7 @@ from graphst_jax.cli.command import (
 )
 from graphst_jax.cli.hosts import define_hosts, join_hosts
 from graphst_jax.cli.inputs import define_inputs, read_inputs, say
+from graphst_jax.runs.receipts import Receipt
 
 if TYPE_CHECKING:
     from graphst_jax import City
@@ -64,19 +65,32 @@ def define_encoder(values: flags.FlagValues) -> None:
 
 
 def main(values: flags.FlagValues) -> None:
-    from graphst_jax.city.jobs import by_name, said_of  # these import JAX; --help does without
-    from graphst_jax.training.devices import is_first_host
-
     out = Path(required(values, "out"))
     join_hosts(values)
-    config, swaps, read = configuration(values), parts(values), city(values)
+    config, given = configuration(values), given_settings(Config, values)
+    swaps = parts(values) if values.loss or values["encoder"].present else {}
+    read = city(values)
+    written = [name for name in _OUTPUTS if config.method == "graphst" or name != "model.npz"]
+    # A user's own code is known only by opening the run, and other hosts would wait for this one.
+    receipt = None if swaps or values.coordinator else Receipt(out, written, (config, given, read))
+    if receipt and receipt.is_filed:
+        _print_results("This run is finished already. It wrote:", out, written)
+        return
+
+    from graphst_jax.city.jobs import by_name, said_of  # these import JAX, which takes a second
+    from graphst_jax.training.devices import is_first_host
+
     say(said_of(by_name(read), lambda city: city.notes))
-    given = given_settings(Config, values)
     result = graphst_jax.pretrain(read, config, **swaps, out=out, progress=True, **given)
+    if receipt:
+        receipt.file()
     if is_first_host():
-        print("Embedded {:,} regions in {} dimensions. Wrote:".format(*result.embeddings.shape))
-        written = [out / name for name in _OUTPUTS if result.model or name != "model.npz"]
-        print(*(f"  {path}" for path in written), sep="\n")
+        headline = "Embedded {:,} regions in {} dimensions. Wrote:".format(*result.embeddings.shape)
+        _print_results(headline, out, written)
+
+
+def _print_results(headline: str, out: Path, names: list[str]) -> None:
+    print(headline, *(f"  {out / name}" for name in names), sep="\n")
 
 
 def configuration(values: flags.FlagValues) -> Config:
