@@ -93,6 +93,16 @@ class BlockCutter(struct.PyTreeNode):
             directed=directed,
         )
 
+    def padded(self) -> Self:
+        """With sizes rounded up, so that a similar graph finds its step compiled already."""
+        spare = (0, _rounded_up(len(self.graph.edges)) - len(self.graph.edges))
+        per_edge = {
+            n: np.pad(getattr(self.graph, n), spare) for n in ("edges", "senders", "receivers")
+        }
+        return self.replace(
+            graph=self.graph._replace(**per_edge), max_edges=_rounded_up(self.max_edges)
+        )
+
     def cut(self, nodes: jax.Array) -> Block:
         """The block among the distinct `nodes`, in their order."""
         size = len(nodes)
@@ -116,3 +126,9 @@ class BlockCutter(struct.PyTreeNode):
             typical_weight=self.typical_weight,
             directed=self.directed,
         )
+
+
+def _rounded_up(count: int) -> int:
+    """By at most a quarter."""
+    step = 2 ** max(count.bit_length() - 3, 0)
+    return count + -count % step

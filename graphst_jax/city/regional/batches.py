@@ -70,7 +70,7 @@ class Copies(struct.PyTreeNode):
         whole = graph[:regions, :regions]
         patches = patch_pool(whole + whole.T, size=size, least=blocks, seed=config.seed)
         node_sets = np.vstack([patches + first for first in range(0, graph.shape[0], regions)])
-        cutter = BlockCutter.index(to_jraph(graph), node_sets, directed=True)
+        cutter = BlockCutter.index(to_jraph(graph), node_sets, directed=True).padded()
         stacked = jax.tree.map(lambda *arrays: np.vstack(arrays), *inputs)
         return jax.device_put(cls(cutter, stacked, axes, has_view, patches, blocks))  # type: ignore[arg-type]
 
