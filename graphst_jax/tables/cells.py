@@ -2,9 +2,12 @@
 
 import re
 
-CURRENCIES = "$€£¥￥₹₩₽₺₪₫₴฿"
+CURRENCIES = "$€£¥￥₹₩₽₺₪₫₴฿円元원"
+_CURRENCY_CODES = "USD|EUR|GBP|CHF|SEK|NOK|DKK|PLN|CZK|BRL|INR|JPY|CNY|kr[.]?|zł|Kč|Ft|Rs[.]?"
+CURRENCY_WORDS = rf"^(R|US|[ACS]|HK|NZ)[$]|^({_CURRENCY_CODES}) | ({_CURRENCY_CODES})$"
 _GAP_WORDS = ["na", "#?n/a", "nan", "null", "none", "missing", "<na>", "[-.?\u2013\u2014]+"]
 _GAP_WORDS += ["[(]x[)]", "[*]+"]  # the US Census's
+_GAP_WORDS += [":", r"\\N", "n[.]a[.]?", "k[.]a[.]?", "#nv"]  # Eurostat's, databases' and German
 _FORMULA_ERRORS = "#(div/0!|value!|ref!|num!|null!|name[?])"  # a spreadsheet's cells with no value
 GAP = f"(?i)[{CURRENCIES} ]*({'|'.join(_GAP_WORDS)}|{_FORMULA_ERRORS})"
 ACCOUNTING_NEGATIVE = r"^\( *(.*[0-9]) *\)$"
@@ -39,11 +42,12 @@ def number_pattern(mark: str) -> str:
 
 
 _NUMBER = re.compile(f"{number_pattern('.')}|{number_pattern(',')}")
+_CURRENCY_WORDS = re.compile(CURRENCY_WORDS)
 _ACCOUNTING_NEGATIVE = re.compile(ACCOUNTING_NEGATIVE)
 
 
 def is_number(cell: str) -> bool:
-    plain = cell.translate(_TO_PLAIN).strip()
+    plain = _CURRENCY_WORDS.sub("", cell).translate(_TO_PLAIN).strip()
     return bool(_NUMBER.fullmatch(_ACCOUNTING_NEGATIVE.sub(r"-\1", plain)))
 
 

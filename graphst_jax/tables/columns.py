@@ -13,6 +13,9 @@ _MEANING = {
 }
 _LONG_WORD = "|".join(sorted((w for w in _MEANING if len(w) > 1), key=len, reverse=True))
 _RUN_TOGETHER = re.compile(f"({_LONG_WORD})((?:{_LONG_WORD})*)")
+_STATION_IN_COMPOUND = re.compile(  # a short Latin word would be found by chance
+    "|".join(word for word in vocabulary.STATIONS.split() if len(word) > 4 or not word.isascii())
+)
 _ROLES = frozenset(vocabulary.MEANINGS)
 
 
@@ -39,6 +42,11 @@ def meanings(name: str) -> frozenset[str]:
 def has_word(name: str, choices: str) -> bool:
     """Whether a name has one of the words in `choices`, a list of the vocabulary."""
     return not set(words(name)).isdisjoint(choices.split())
+
+
+def names_stations(name: str) -> bool:
+    """Whether a column is called after stations, even within a compound: `Ausleihstation`."""
+    return has_word(name, vocabulary.STATIONS) or any(map(_STATION_IN_COMPOUND.search, words(name)))
 
 
 def numbers_rows(name: str) -> bool:

@@ -165,7 +165,8 @@ def _typed_cell(table: Table, column: int, kind: str) -> str:
 
 def _plain(cell: str) -> str:
     written, meant = ("".join(side) for side in zip(*cells.PLAIN_CHARACTERS.items(), strict=True))
-    plain = f"trim(translate({cell}, {literal(written)}, {literal(meant)}))"
+    bare = f"regexp_replace(trim({cell}), '{cells.CURRENCY_WORDS}', '')"
+    plain = f"trim(translate({bare}, {literal(written)}, {literal(meant)}))"
     return rf"regexp_replace({plain}, '{cells.ACCOUNTING_NEGATIVE}', '-\1')"
 
 

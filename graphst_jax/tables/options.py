@@ -11,6 +11,8 @@ from graphst_jax.settings import Settings, setting
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class TableOptions(Settings):
+    """Keywords of every function that reads a table, and flags of its command."""
+
     encoding: str = setting(
         "utf-8", "The encoding of files that are not UTF-8: any of Python's, such as cp1252 or gbk."
     )

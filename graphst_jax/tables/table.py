@@ -58,6 +58,11 @@ class Table:
     def every_column(self) -> range:
         return range(len(self.columns))
 
+    @property
+    def has_names(self) -> bool:
+        """As opposed to a table with no header, whose columns are only numbered."""
+        return self.columns != tuple(map(str, self.every_column))
+
     @functools.cached_property
     def size(self) -> int:
         """The number of rows."""
@@ -155,7 +160,7 @@ class Table:
     def error(self, problem: str) -> InputError:
         """An error about which column is which, that lists them."""
         listing = f"Its columns: {listed(self.columns, 40)}."
-        if self.columns == tuple(map(str, self.every_column)):
+        if not self.has_names:
             first = ", ".join(f"{c}: {top[0]!r}" for c, top in enumerate(self._top[:40]))
             listing = (
                 f"It has no header, and begins with {first}. Name its columns with "

@@ -8,6 +8,7 @@ from graphst_jax.tables import columns, vocabulary
 from graphst_jax.tables.table import Table, literal
 
 _FEWEST_VALUES = 4
+_FEWEST_FOR_ONE_SUM = 8  # among fewer values, one may equal the sum of the rest by chance
 _TOLERANCE = 0.05
 _LEAST_SHARE = 0.3  # a total holds half of all, or a third where the other side has one too
 
@@ -81,16 +82,18 @@ def without_total_rows(table: Table, count: str, keys: Sequence[int]) -> Table:
     for column in keys:
         text = table.text(column)
         sizes = table.rows(
-            f"{text}, sum({count})",
+            f"{text}, sum({count}), count(*)",
             f"WHERE {text} NOTNULL AND isfinite({count}) GROUP BY 1 ORDER BY 2 DESC, 1",
         )
         if len(sizes) < 3:
             continue
-        whole = sum(size for _, size in sizes)
-        for name, size in sizes[:2]:
+        whole = sum(size for _, size, _ in sizes)
+        for name, size, rows in sizes[:2]:
             is_it = f"{text} IS NOT DISTINCT FROM {literal(name)}"
+            is_grand_total = rows == 1 and 2 * size == whole and len(sizes) > _FEWEST_FOR_ONE_SUM
             if size >= _LEAST_SHARE * whole and (
                 is_called_total(name)
+                or is_grand_total
                 or any(_adds_up(table, count, is_it, key) for key in keys if key != column)
             ):
                 table.say(

@@ -1,24 +1,26 @@
 """The words of column names, by what they mean, without accents. Add a new word here."""
 
 STATIONS = (
-    "station stations dock kiosk terminal platform stop estacion estacao stazione parada fermata "
-    "haltestelle halte bahnhof gare arret asema pysakki stasjon stacja stanice istasyon "
-    "станция 站点 车站 車站 駅 대여소 정류장"
+    "station stations dock hub kiosk terminal platform stop estacion estacao stazione parada "
+    "fermata haltestelle halte bahnhof gare arret asema pysakki stasjon stacja stanice istasyon "
+    "станция 站点 车站 車站 駅 대여소 정류장 정류소"
 )
 
 MEANINGS = {
     "origin": "origin orig pickup pick pu start started starting begin from source src departure "
     "depart o home residence checkout origen origem origine partenza salida von quelle abfahrt "
-    "herkomst vertrek 起点 出发 出発 출발",
+    "abfahrts herkunft wohnort herkomst vertrek van fra fran lahto entry boarding откуда 起点 出发 "
+    "出発 出発地 출발 출발지",
     "destination": "destination dest dst dropoff drop do end ended ending stop finish to target "
     "arrival arrive d work workplace return destino destinazione arrivee arrivo llegada nach ziel "
-    "ankunft bestemming aankomst 终点 到达 到着 도착",
+    "ankunft ankunfts arbeitsort bestemming aankomst naar til till palautus exit alighting куда "
+    "终点 到达 到着 到着地 도착 도착지",
     "longitude": "longitude lon lng long x easting longitud longitudine 经度 経度 경도",
     "latitude": "latitude lat y northing latitud latitudine 纬度 緯度 위도",
     "geometry": "geometry geom wkt wkb shape polygon boundary point",
     "date": "date day fecha datum 日期 日付 날짜 일자",
     "time": "time datetime timestamp ts dt hour at hora heure ora zeit uhrzeit stunde tijd uur "
-    "时间 時間 時刻 日時 시간 일시",
+    "aika 时间 時間 時刻 日時 시간 일시",
     "zone": "zone region area location loc tract district cell block taz ward zip zipcode geoid "
     "geocode neighborhood neighbourhood community zona distrito barrio bairro quartier bezirk "
     "buurt wijk " + STATIONS.replace(" stop ", " "),
@@ -36,11 +38,15 @@ MEANINGS = {
     "coordinate local utc main primary census taxi",
 }
 
-LOOSE_ENDS = "home residence work workplace return checkout"
+LOOSE_ENDS = "home residence work workplace return checkout van till entry exit"
 """Words for a trip's end that have other meanings too, and so yield to the plain ones."""
 
-PUBLISHED_NAMES = {"h_geocode": "home geocode", "w_geocode": "work geocode", "s000": "count"}
-"""Names whose meaning only their publisher's layout tells: here, the US Census's LODES."""
+PUBLISHED_NAMES = {
+    **{"h_geocode": "home geocode", "w_geocode": "work geocode", "s000": "count"},
+    **dict.fromkeys(["dep_time", "deptime", "strttime"], "start time"),
+    **dict.fromkeys(["arr_time", "arrtime"], "end time"),
+}
+"""Names whose meaning only their publisher's layout tells, as in LODES and travel surveys."""
 
 CALENDAR = {
     "year": "year yr yyyy yy ano anno annee jahr jaar vuosi rok yil год 年 년 연도",

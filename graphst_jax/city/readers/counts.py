@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from graphst_jax.city.readers.places.place import Place
-from graphst_jax.tables import columns, vocabulary
+from graphst_jax.tables import cells, columns, vocabulary
 from graphst_jax.tables.numbers import check_numbers, holds_numbers, measure_sql
 from graphst_jax.tables.table import Table
 from graphst_jax.tables.totals import without_total_rows
@@ -14,6 +14,8 @@ from graphst_jax.tables.totals import without_total_rows
 _SAMPLE_ROWS = 50_000
 _MOST_LEVELS = 200  # of a breakdown, such as the hour or the mode
 _LEAST_REPEATS = 10
+_MOST_PARTS = 12  # of a breakdown that may have a total among them
+_LONGEST_ROLE = 5  # words; a longer name is a description, which may mention any role
 _NOT_AMOUNTS = {
     "id",
     "serial",
@@ -83,21 +85,30 @@ def without_totals(table: Table, count: Count, keys: Sequence[int]) -> Table:
     """Leaves out the rows that add up others, under a zone, a category or any breakdown."""
     if count.column is None:
         return table
-    words = [
+    breakdowns = [
         c
         for c in table.every_column
-        if c not in keys and table.is_text(c) and not holds_numbers(table, c)
+        if c not in (*keys, count.column) and 0 < len(set(table.first_cells(c))) <= _MOST_PARTS
+        if not holds_numbers(table, c) or _holds_codes(table, c)
     ]
-    breakdowns = [c for c in words if len(set(table.first_cells(c))) <= 12]
     return without_total_rows(table, count.sql, [*keys, *breakdowns])
+
+
+def _holds_codes(table: Table, column: int) -> bool:
+    """Whether a column's numbers are so few that they may stand for classes, such as 0 for all."""
+    distinct = table.selecting(f"DISTINCT c{column}").where("true", _MOST_PARTS + 1)
+    return table.mostly(column, cells.is_whole_number) and distinct.size <= _MOST_PARTS
 
 
 def _may_count(table: Table, column: int) -> bool:
     name, first = table.columns[column], table.first_cells(column)
     meanings = columns.meanings(name)
-    if columns.has_word(name, "number num") and meanings - _NOT_AMOUNTS:
+    words = columns.words(name)
+    if (
+        columns.has_word(name, "number num") or words[:2] == ["no", "of"]
+    ) and meanings - _NOT_AMOUNTS:
         meanings |= {"count"}  # the number of people, and not that of a zone
-    if "count" in meanings:
+    if "count" in meanings or len(words) > _LONGEST_ROLE:
         is_other = columns.has_word(name, vocabulary.LENGTHS)
     else:
         is_other = bool(meanings & _NOT_AMOUNTS) or columns.has_word(name, vocabulary.NO_COUNTS)

@@ -18,7 +18,7 @@ class PlaceOptions(TableOptions):
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class PointOptions(PlaceOptions):
-    """Columns left as None are found by their meaning."""
+    """Keywords for reading events. Columns left as None are found by their meaning."""
 
     point_place: str | None = setting(None, f"Where an event is, {_PLACE}")
     point_time: str | None = setting(None, "When it happened, as one column or DATE,TIME.")
@@ -33,7 +33,7 @@ class PointOptions(PlaceOptions):
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class ReadOptions(PlaceOptions):
-    """Columns left as None are found by their meaning."""
+    """Keywords for reading a city. Columns left as None are found by their meaning."""
 
     h3: int | None = setting(
         None, "Take H3 cells of this resolution as the regions; 8 is 0.7 km².", low=0, high=15

@@ -11,7 +11,7 @@ from graphst_jax.names import folded, id_key, listed, rows_of
 from graphst_jax.tables import cells, columns
 from graphst_jax.tables.files.opening import Tables
 from graphst_jax.tables.files.paths import Source
-from graphst_jax.tables.gaps import gap_codes
+from graphst_jax.tables.gaps import gap_codes, lone_negative
 from graphst_jax.tables.numbers import read_numbers
 from graphst_jax.tables.table import Table
 
@@ -191,6 +191,11 @@ def _numbers(table: Table, column: int) -> np.ndarray:
             "row(s); --missing=none keeps it."
         )
         values[is_code] = np.nan
+    if table.options.missing is None and (suspect := lone_negative(values)) is not None:
+        table.say(
+            f"{suspect:g} is the only negative value in {table.names([column])}, and is taken as "
+            f"true. If it stands for a gap, set --missing={suspect:g}."
+        )
     return values
 
 

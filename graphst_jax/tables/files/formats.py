@@ -28,7 +28,7 @@ def frame_contents(frame: Any) -> Contents:
     if hasattr(frame.index, "to_timestamp"):
         frame = frame.to_timestamp()
     names = [name for name in frame.index.names if name is not None]
-    if names or frame.index.dtype.kind not in "iu":
+    if names or frame.index.dtype.kind not in "iu" or frame.index.equals(frame.columns):
         frame = frame.reset_index(drop=any(name in frame.columns for name in names))
     zones = {str(name): column.dt.tz for name, column in frame.select_dtypes("datetimetz").items()}
     if hasattr(frame, "to_wkb"):

@@ -44,6 +44,9 @@ def has_header(rows: Rows) -> bool | None:
             return True
     if first[0] == "" and len(set(first)) == len(first) and all(map(cells.is_number, first[1:])):
         return True  # the empty corner above an index
+    index = [row[0] for row in body]
+    if len(set(index)) == len(index) >= _FEWEST_ROWS and list(first[1 : len(index) + 1]) == index:
+        return True  # a matrix, whose columns are called as its rows are
     if len(set(values)) < len(values) or not all(map(str.isdigit, values)):
         return False
     return None

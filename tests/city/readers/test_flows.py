@@ -35,6 +35,20 @@ def test_pairs_that_never_repeat_hold_counts():
     assert flows_of(table, trip_count="none").sum() == 256
 
 
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("Herkunft", "Ziel", "no_of_people"),
+        ("van", "naar", "All categories: Method of travel to work"),
+        ("ORIGIN_PT_CODE", "DESTINATION_PT_CODE", "TOTAL_TRIPS"),
+        ("출발지", "도착지", "통행량"),
+    ],
+)
+def test_flows_under_other_names(names):
+    table = PAIRS.assign(count=FLOWS.ravel()).set_axis(names, axis=1)
+    np.testing.assert_array_equal(flows_of(table), FLOWS)
+
+
 def test_counts_are_found_under_a_breakdown_in_any_language():
     parts = [
         PAIRS.assign(tunti=hour, tapa=mode, matkat=FLOWS.ravel() * (1 + hour % 3)).sample(
@@ -67,10 +81,38 @@ def test_a_zone_that_is_the_sum_of_the_others_is_left_out(corner):
     assert "left out 'Kaikki' in 'origin'" in city.notes[1]
 
 
-def test_a_mode_that_is_the_sum_of_the_others_is_left_out():
-    shares = {"rail": FLOWS // 3, "road": FLOWS - FLOWS // 3, "any": FLOWS}
-    table = pd.concat(PAIRS.assign(mode=mode, trips=n.ravel()) for mode, n in shares.items())
+@pytest.mark.parametrize("modes", [("rail", "road", "any"), (1, 2, 0)])
+def test_a_mode_that_is_the_sum_of_the_others_is_left_out(modes):
+    shares = zip(modes, [FLOWS // 3, FLOWS - FLOWS // 3, FLOWS], strict=True)
+    table = pd.concat(PAIRS.assign(mode=mode, trips=n.ravel()) for mode, n in shares)
     np.testing.assert_array_equal(flows_of(table), FLOWS)
+
+
+def test_a_grand_total_is_left_out_and_a_hub_that_takes_half_is_kept():
+    table = PAIRS.assign(trips=FLOWS.ravel())
+    table.loc[256] = ["Kaikki", "Kaikki", FLOWS.sum()]
+    np.testing.assert_array_equal(flows_of(table, None), FLOWS)
+    star = np.minimum(FLOWS, FLOWS.T) * ((ORIGIN == 0) != (DESTINATION == 0)).reshape(16, 16)
+    table = PAIRS.assign(trips=star.ravel()).query("trips > 0")
+    np.testing.assert_array_equal(flows_of(table, None), star)
+
+
+def test_a_matrix_as_other_tools_write_it(tmp_path):
+    numbered = pd.DataFrame(FLOWS, range(101, 117), range(101, 117))
+    numbered.to_csv(tmp_path / "corner.csv", index_label="0")
+    numbered.add_prefix("X").to_csv(tmp_path / "r.csv")
+    MATRIX.add_prefix("to_").to_csv(tmp_path / "to.csv", index_label="from")
+    MATRIX.to_parquet(tmp_path / "pandas.parquet")
+    for source in (numbered, numbered.add_prefix("X").add_prefix("X", axis=0), *tmp_path.iterdir()):
+        np.testing.assert_array_equal(gst.read_city(trips=source).flows.toarray(), FLOWS)
+
+
+def test_a_matrix_with_no_labels_is_refused(tmp_path):
+    """Its first column of counts looks like the numbers of its columns."""
+    counts = np.column_stack([np.arange(16)[::-1], FLOWS[:, 1:]])
+    np.savetxt(path := tmp_path / "od.csv", counts, "%d", ",")
+    with refused("It has no header"):
+        gst.read_city(trips=path)
 
 
 @pytest.mark.parametrize("regions", [GRID, None])
@@ -116,6 +158,20 @@ def test_stations_are_placed_by_their_table_and_never_taken_for_regions():
     assert city.ids == tuple(STATIONS.ID) and city.coordinates.shape == (16, 2)
     partial = gst.read_city(regions=GRID, trips=RIDES, stations=STATIONS[1:])
     assert "dropped 31 at a station with no position" in partial.notes[-1]
+
+
+@pytest.mark.parametrize(
+    "ends",
+    [
+        ("Ausleihstation", "Rückgabestation"),
+        ("lähtöasema", "palautusasema"),
+        ("대여소1", "대여소번호"),
+    ],
+)
+def test_stations_are_known_within_compound_words(ends):
+    flags = {"trip_origin": ends[0], "trip_destination": ends[1]}
+    with refused("holds stations.*--stations"):
+        flows_of(RIDES.set_axis([*ends, "n"], axis=1), GRID.assign(GEOID=range(1, 17)), **flags)
 
 
 def test_an_archive_with_a_month_twice_and_its_stations(tmp_path):
@@ -226,3 +282,10 @@ def test_blank_classes_gaps_and_codes_in_attributes():
     assert np.isnan(
         gst.read_city(regions=GRID, attributes=table, missing=[50_000]).attributes[2, 2]
     )
+
+
+def test_a_lone_negative_is_kept_and_named():
+    table = pd.DataFrame({"GEOID": IDS, "age": [-1, -1, *range(30, 44)]})
+    city = gst.read_city(regions=GRID, attributes=table)
+    assert city.attributes[0, 0] == -1
+    assert "If it stands for a gap, set --missing=-1." in city.notes[1]

@@ -153,12 +153,10 @@ def test_the_paper_preset_reaches_its_score(data, optimised):
     assert mean_r2(data, gst.Config.preset("paper")) >= 0.55
 
 
-def test_the_default_beats_the_control_and_training_pays_under_damage(data, optimised):
+def test_the_default_beats_the_control_and_filling_pays_under_damage(data, optimised):
     assert mean_r2(data, gst.Config()) >= 0.74
-    trained, untrained = (
-        mean_r2(data, gst.Config(steps=steps, empty="fill"), DAMAGE) for steps in (300, 0)
-    )
-    assert trained >= max(0.66, untrained + 0.05)
+    filled = mean_r2(data, gst.Config(empty="fill"), DAMAGE)
+    assert filled >= max(0.68, mean_r2(data, gst.Config(steps=0), DAMAGE) + 0.05)
 
 
 def test_chicagos_check_in_score_leaves_out_regions_with_none(data):

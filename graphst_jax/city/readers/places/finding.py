@@ -11,7 +11,7 @@ from graphst_jax.city.readers.places.ids import ZoneUse
 from graphst_jax.city.readers.places.place import Place
 from graphst_jax.city.readers.places.stations import Stations
 from graphst_jax.errors import InputError
-from graphst_jax.tables import cells, columns, geometry, vocabulary
+from graphst_jax.tables import cells, columns, geometry
 from graphst_jax.tables.table import Table
 
 _PLANAR = "x y easting northing"
@@ -83,6 +83,7 @@ def zone_places(table: Table, end: str | None, flag: str) -> list[Place]:
     found = columns.find(table, role | {"zone"}, {"id", "name"})
     if end and not found:
         found = columns.find(table, role, {"id", "name"}, strict=True)
+        found = found or columns.find(table, role | {"id"})
     return [
         Place(table, "zone", (column,), flag)
         for column in found
@@ -142,18 +143,16 @@ def _known_zone(zones: list[Place], boundaries: Boundaries) -> Place:
 
 def _refuse_stations(zone: Place, boundaries: Boundaries) -> None:
     """Some stations' numbers are bound to equal a region's, so a match proves nothing."""
-
-    def names_stations(name: str) -> bool:
-        return columns.has_word(name, vocabulary.STATIONS)
-
-    if not names_stations(zone.table.columns[zone.columns[0]]):
+    if not columns.names_stations(zone.table.columns[zone.columns[0]]):
         return
     coverage = boundaries.ids.coverage(zone.zones)
     matching = [column for column, rows in coverage.items() if rows >= 0.9 * zone.zones.total()]
     are_serial = all(
         cells.is_whole_number(id) and float(id) < 10**_LONGEST_SERIAL for id in zone.zones
     )
-    if not any(names_stations(boundaries.table.columns[c]) or not are_serial for c in matching):
+    if not any(
+        columns.names_stations(boundaries.table.columns[c]) or not are_serial for c in matching
+    ):
         raise zone.table.error(
             f"{zone} holds stations, such as {next(iter(zone.zones), '')!r}, not the regions' ids. "
             "Give their positions with --stations, or leave out --regions to make each a region. "

@@ -9,7 +9,7 @@ import numpy as np
 from graphst_jax.city.readers.places.finding import zone_places
 from graphst_jax.city.readers.places.place import Place
 from graphst_jax.city.readers.places.regions import Regions
-from graphst_jax.tables import columns, vocabulary
+from graphst_jax.tables import columns
 from graphst_jax.tables.table import Table
 
 _MOST_CENTRES = 20_000
@@ -25,7 +25,7 @@ def too_coarse_sql(place: Place, end: str, regions: Regions, *, keep: bool) -> s
         return None
     for zone in zone_places(table, end, place.flag):
         (column,) = zone.columns
-        if columns.has_word(table.columns[column], vocabulary.STATIONS):
+        if columns.names_stations(table.columns[column]):
             continue
         is_hidden = f"({table.text(column)} ISNULL AND {table.text(place.columns[0])} NOTNULL)"
         shown = table.where(f"{table.text(column)} NOTNULL")

@@ -1,6 +1,7 @@
 """A wide origin-destination matrix, as a table of pairs."""
 
 import dataclasses
+import re
 
 import numpy as np
 import pyarrow
@@ -11,6 +12,7 @@ from graphst_jax.tables.numbers import holds_numbers, read_numbers
 from graphst_jax.tables.table import Table
 
 _LABEL_COLUMNS = 3  # an id and a name may stand before the counts
+_PREFIX = re.compile(r"^((to|dest|destination)[_ ]|X(?=\d+$))", re.IGNORECASE)  # R adds the X
 
 
 def as_pairs(table: Table, origins: str | None) -> Table | None:
@@ -24,13 +26,10 @@ def as_pairs(table: Table, origins: str | None) -> Table | None:
     if origins is None:
         first_word = " ".join(columns.words(table.columns[label])[:1])
         origins = "columns" if "destination" in columns.meanings(first_word) else "rows"
-    counted = [
-        c
-        for c in table.every_column
-        if c > label and table.columns[c] and (holds_numbers(table, c) or not table.first_cells(c))
-    ]
+    zones = _zones_of_columns(table, label)
+    counted = [c for c in zones if holds_numbers(table, c) or not table.first_cells(c)]
     counts = read_numbers(table, counted, "A matrix holds only counts beside its labels.")
-    labels, names = table.texts(label), np.array(table.columns)[counted]
+    labels, names = table.texts(label), np.array([zones[c] for c in counted])
 
     # The first row and column stay even where they are empty, so that every zone is listed.
     is_kept = np.nan_to_num(counts) != 0
@@ -62,15 +61,30 @@ def as_pairs(table: Table, origins: str | None) -> Table | None:
 
 
 def _label_column(table: Table) -> int | None:
-    """The first column whose cells are mostly the names of the columns after it."""
-    for column in table.every_column[:_LABEL_COLUMNS]:
-        names = [name for name in table.columns[column + 1 :] if name]
+    """The first column whose cells are mostly the names of the others."""
+    if not table.has_names:
+        return None  # its columns' numbers would match some counts by chance
+    # pandas writes an index to Parquet as the last column.
+    for column in [*table.every_column[:_LABEL_COLUMNS], table.every_column[-1]]:
+        names = list(_zones_of_columns(table, column).values())
         if not table.is_plain(column) or len(names) < 2:
             continue
         labels = table.where("true", 4 * len(names)).texts(column).tolist()
         matched = set(rows_of(labels, names)) - {-1}
-        if len(matched) >= max(2, min(len(labels), len(names)) / 2) and len(
-            set(labels)
-        ) > 0.9 * len(labels):
+        are_distinct = len(set(labels)) > 0.9 * len(labels)
+        if are_distinct and len(matched) >= max(2, min(len(labels), len(names)) / 2):
             return column
     return None
+
+
+def _zones_of_columns(table: Table, label: int) -> dict[int, str]:
+    """The names of the columns after the `label`, or before it if it is the last."""
+    others = table.every_column[label + 1 :] or table.every_column[:label]
+    names = {column: table.columns[column] for column in others if table.columns[column]}
+    if all(map(_has_prefix, names.values())) and not table.mostly(label, _has_prefix):
+        return {column: _PREFIX.sub("", name) for column, name in names.items()}
+    return names
+
+
+def _has_prefix(name: str) -> bool:
+    return bool(_PREFIX.match(name))

@@ -92,7 +92,7 @@ class TripTable:
 
 def understand_trips(tables: Sequence[Table], on: Ground, options: ReadOptions) -> list[TripTable]:
     """A table of stations among `tables`, as in Divvy's archives, places the trips beside it."""
-    listings = [table for table in tables if _lists_stations(table)]
+    listings = [table for table in tables if len(tables) > 1 and _lists_stations(table)]
     if len(listings) == len(tables):
         listings = []
     for table in listings:
