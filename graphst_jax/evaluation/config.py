@@ -1,12 +1,13 @@
 """Settings of an evaluation. Each field is also a flag."""
 
 import dataclasses
-from typing import Literal
+from typing import Literal, Self
 
 from graphst_jax.errors import InputError
 from graphst_jax.settings import Settings, setting
 
 _PROBES = ("ridge", "ridge-cv", "lasso-cv")
+_MOST_EPOCHS = 100
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -46,5 +47,14 @@ class ForecastConfig(Settings):
     tuning: Literal["fine", "frozen"] = setting("fine", "Whether the embeddings train further.")
     scale: float = setting(0.25, "The backbone's width; 1 is the published one.", low=0.01, high=8)
     epochs: int | None = setting(None, "Its epochs. Default: 2 for crime, 6 for traffic.", low=1)
+    patience: int | None = setting(
+        None,
+        "Train until this many epochs have not lowered the validation error, cutting the rate "
+        "after each of them. --epochs is then the most.",
+        low=1,
+    )
     learning_rate: float = setting(0.01, "The peak of its rate.", low=0)
     seed: int = setting(0, "Its seed.", low=0, high=2**32 - 1)
+
+    def with_usual_epochs(self, usual: int) -> Self:
+        return self.replace(epochs=self.epochs or (_MOST_EPOCHS if self.patience else usual))

@@ -11,7 +11,7 @@ import jax.numpy as jnp
 import jraph
 
 from graphst_jax.graphs.blocks import Block, degrees
-from graphst_jax.graphs.products import product
+from graphst_jax.graphs.products import product, symmetric_product
 
 Propagate = Callable[[jax.Array], jax.Array]
 Loss = Callable[[Propagate, jax.Array], jax.Array]
@@ -77,11 +77,13 @@ def adjacency_gradient(
     (received, (in_degree, out_degree), in_features), sent = jax.grad(
         tapped, argnums=(0, 1, 2), has_aux=True
     )([jnp.zeros(shape) for shape in shapes], _dense_degrees(block), features)
-    # The degrees' part rides in the product: XLA transposes a bare matrix twice as fast as a sum.
+    # The degrees' part rides in the product, which saves a pass over the square matrix.
     ones = jnp.ones_like(in_degree)
     left = jnp.column_stack([*received, in_degree, ones])
-    gradient = product(left, jnp.column_stack([*sent, ones, out_degree]).T)
-    return gradient if block.directed else gradient + gradient.T, in_features
+    right = jnp.column_stack([*sent, ones, out_degree])
+    return (
+        product(left, right.T) if block.directed else symmetric_product(left, right)
+    ), in_features
 
 
 def _dense_receive(block: Block) -> Propagate:

@@ -173,3 +173,20 @@ def test_an_oversized_city_is_refused_before_anything_else_is_read():
         gst.evaluate_crime(np.ones((2001, 2)), "no such file.csv")
     with refused("2,001 regions: the limit"):
         gst.evaluate_traffic(np.ones((2001, 2)), np.random.default_rng(0).random((9, 2001)))
+
+
+def test_patience_ends_training_after_that_many_epochs_without_gain(monkeypatch):
+    errors, seen, kept = iter([3, 2, 2.5, 1, 1.5, 0]), [], []
+
+    def scripted(params):
+        seen.append(params)
+        return next(errors)
+
+    def fit(backbone, inputs, training, _, config, fit=Backbone.fit):
+        kept.append(fit(backbone, inputs, training, scripted, config))
+        return kept[0]
+
+    monkeypatch.setattr(Backbone, "fit", fit)
+    traffic = fortnightly(RNG.poisson(5, (200, 3)).astype(float))
+    traffic.forecast(RNG.normal(size=(3, 2)), np.eye(3), ForecastConfig(patience=2))
+    assert len(seen) == 5 and kept[0] is seen[3]

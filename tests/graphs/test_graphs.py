@@ -10,6 +10,7 @@ from scipy.sparse.csgraph import connected_components
 
 from graphst_jax.graphs.blocks import BlockCutter, to_jraph
 from graphst_jax.graphs.patches import grow_patches
+from graphst_jax.graphs.products import symmetric_product
 from graphst_jax.graphs.propagation import adjacency_gradient, dense_propagation, sparse_propagation
 
 either_kind = pytest.mark.parametrize("directed", [False, True])
@@ -90,3 +91,10 @@ def test_patches_are_connected_and_cover_the_graph():
 def test_patches_fill_up_among_islands():
     patches = grow_patches(sparse.csr_array((9, 9)), size=4, count=5, rng=np.random.default_rng(0))
     assert [len(set(patch)) for patch in patches] == [4] * 5
+
+
+@pytest.mark.parametrize("rows", [5, 2100])
+def test_a_symmetric_product_is_the_same_at_every_size(rows):
+    left, right = np.random.default_rng(0).normal(size=(2, rows, 3)).astype(np.float32)
+    expected = left @ right.T + right @ left.T
+    np.testing.assert_allclose(jax.jit(symmetric_product)(left, right), expected, atol=1e-5)

@@ -3,8 +3,8 @@
 from absl import flags
 
 import graphst_jax
-from graphst_jax.cli import pretrain
 from graphst_jax.cli.command import Command
+from graphst_jax.cli.commands import pretrain
 
 USAGE = """Show what was understood of the inputs, and what training would take. Writes nothing.
 

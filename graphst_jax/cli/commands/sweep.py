@@ -8,8 +8,8 @@ from absl import flags
 
 import graphst_jax
 from graphst_jax.city.config import Config
-from graphst_jax.cli import pretrain
 from graphst_jax.cli.command import Command, given_settings, refuse_unused, required
+from graphst_jax.cli.commands import pretrain
 from graphst_jax.cli.inputs import say
 from graphst_jax.errors import InputError
 from graphst_jax.settings import type_of

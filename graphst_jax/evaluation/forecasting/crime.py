@@ -102,7 +102,7 @@ class Crime:
             predicted = np.asarray(_predict(backbone, params, inputs, validation))
             return float(np.nanmean((predicted - targets[validation]) ** 2))
 
-        config = config.replace(epochs=config.epochs or EPOCHS)
+        config = config.with_usual_epochs(EPOCHS)
         params = backbone.fit(inputs, training, validate, config)
         return np.asarray(_predict(backbone, params, inputs, test))
 

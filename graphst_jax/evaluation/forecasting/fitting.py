@@ -18,6 +18,7 @@ from graphst_jax.training.objective import Params, unweighted
 from graphst_jax.training.step import Trainer
 
 MAX_REGIONS = 2000
+_CUT = 0.3
 
 
 class Inputs(NamedTuple):
@@ -64,15 +65,22 @@ class Backbone:
         """`training` has the steps to predict. The weights with the lowest `validate` are kept."""
         assert config.epochs
         per_epoch = -(-len(training) // (self.batch or 1))
-        trainer = self._trainer(config.learning_rate, per_epoch * config.epochs)
+        planned_steps = None if config.patience else per_epoch * config.epochs
+        trainer = self._trainer(config.learning_rate, planned_steps)
         init_key, key = jax.random.split(jax.random.key(config.seed))
         data = jax.device_put((inputs, training))
         state = trainer.init(self._init(init_key, data[0]))
-        best, least = state.params, np.inf
+        best, least, setbacks = state.params, np.inf, 0
         for epoch in range(1, config.epochs + 1):
             state, _ = train(trainer, state, data, key, steps=epoch * per_epoch)
             if (error := validate(state.params)) < least:
                 best, least = state.params, error
+            elif config.patience:
+                if (setbacks := setbacks + 1) == config.patience:
+                    break
+                rate = jnp.float32(config.learning_rate * _CUT**setbacks)
+                slower = optax.tree.set(state.optimizer_state, learning_rate=rate)
+                state = state._replace(optimizer_state=slower)
         return best
 
     @functools.partial(jax.jit, static_argnums=0)
@@ -82,7 +90,9 @@ class Backbone:
         return {"backbone": weights, "tuned": jnp.zeros_like(inputs.vectors)}
 
     @functools.lru_cache(8)  # noqa: B019  # so that every embedding shares one compiled step
-    def _trainer(self, rate: float, steps: int) -> Trainer:
+    def _trainer(self, rate: float, steps: int | None) -> Trainer:
+        """The rate decays over `steps`; without them, it is part of the state."""
+
         def losses(params: Params, data: Any, key: jax.Array) -> dict[str, jax.Array]:
             inputs, training = data
             chosen = jax.random.choice(key, training, (self.batch,) if self.batch else ())
@@ -91,8 +101,12 @@ class Backbone:
             errors = jnp.where(jnp.isnan(targets), 0, predicted - jnp.nan_to_num(targets))
             return {"error": jnp.sum(errors**2) / jnp.maximum(jnp.sum(~jnp.isnan(targets)), 1)}
 
-        schedule = optax.warmup_cosine_decay_schedule(rate / 10, rate, steps // 20, steps + 1)
-        optimizer = optax.chain(optax.clip_by_global_norm(1.0), optax.adam(schedule))
+        if steps is None:
+            adam = optax.inject_hyperparams(optax.adam)(learning_rate=jnp.float32(rate))
+        else:
+            schedule = optax.warmup_cosine_decay_schedule(rate / 10, rate, steps // 20, steps + 1)
+            adam = optax.adam(schedule)
+        optimizer = optax.chain(optax.clip_by_global_norm(1.0), adam)
         return Trainer(losses, unweighted(["error"]), optimizer)
 
 

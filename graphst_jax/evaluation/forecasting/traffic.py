@@ -100,7 +100,7 @@ class Traffic:
         def validate(params: Params) -> float:
             return errors(params, validation, 1).rmse[0]
 
-        config = config.replace(epochs=config.epochs or EPOCHS)
+        config = config.with_usual_epochs(EPOCHS)
         return errors(backbone.fit(inputs, training, validate, config), test, HORIZONS)
 
     def _filled(self) -> np.ndarray:
