@@ -18,6 +18,7 @@ MAX_REGIONS = 100_000
 MAX_SLOTS = 672  # a week of quarter hours
 MAX_CATEGORIES = 5_000
 MAX_GRAPH_NODES = 5_000_000
+MAX_POI_CELLS = 100_000_000
 SOURCE_NAMES = {"trips": "trips", "pois": "POIs", "attributes": "attributes"}
 
 
@@ -184,6 +185,12 @@ def check_size(regions: int, slots: int = 0, categories: int = 0) -> None:
         (regions, MAX_REGIONS, "regions", "Use larger regions"),
         (slots, MAX_SLOTS, "time slots", "Lower --slots"),
         (categories, MAX_CATEGORIES, "POI categories", "Choose a coarser --poi_category"),
+        (
+            regions * categories,
+            MAX_POI_CELLS,
+            "regions × categories",
+            "Choose a coarser --poi_category",
+        ),
         (regions * (slots + 2), MAX_GRAPH_NODES, "nodes, regions × (slots + 2)", "Lower --slots"),
     ):
         if count > limit:

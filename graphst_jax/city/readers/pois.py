@@ -109,7 +109,7 @@ class CategoryCounts:
     def add(self, batch: PointBatch, kept: np.ndarray) -> None:
         used, column = np.unique(batch.category.codes[kept], return_inverse=True)
         names = batch.category.distinct[used].tolist()
-        check_size(2, categories=len(self._by_name.keys() | names))
+        check_size(self._regions, categories=len(self._by_name.keys() | names))
         shape = (len(names), self._regions)
         found = sparse.csr_array((batch.counts[kept], (column, batch.region[kept])), shape)
         for row, name in enumerate(names):

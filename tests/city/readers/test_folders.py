@@ -4,6 +4,7 @@ from refusals import refused
 from squares import POI_COUNTS, POIS, SQUARES, trips_of
 
 import graphst_jax as gj
+from graphst_jax.city.readers.folders import read_folders
 
 TRIPS = "origin,destination\n7,8\n"
 
@@ -65,6 +66,8 @@ def test_what_names_no_city_is_refused(towns):
             gj.read_cities(towns / pattern)
     with refused("--poi_category does not apply to --city"):
         gj.read_cities(towns / "plain", poi_category="kind")
+    with refused("--city holds its own trips"):
+        read_folders([str(towns / "plain")], {"trips": "more.csv"}, {}, {})
     (towns / "notes/plain").mkdir()
     (towns / "notes/plain/trips.csv").write_text(TRIPS)
     with refused("several folders are called 'plain'"):
