@@ -10,6 +10,7 @@ from scipy import sparse, spatial
 from sklearn.cluster import KMeans
 
 from graphst_jax.city.data.city import City
+from graphst_jax.city.features.gravity import Gravity
 
 _ZONES = 512
 _MOVING = 0.8
@@ -100,6 +101,10 @@ class Geography:
         distances = spatial.distance.cdist(self.points, self._zone_centres).astype(np.float32)
         distances[np.arange(len(distances)), self.zones] = 0
         return distances
+
+    @functools.cached_property
+    def gravity(self) -> Gravity:
+        return Gravity(self.zone_distances)
 
     @functools.cached_property
     def position(self) -> np.ndarray:

@@ -14,7 +14,6 @@ from graphst_jax.city.data.city import City
 from graphst_jax.city.features import sources
 from graphst_jax.city.features.gaps import with_medians
 from graphst_jax.city.features.geography import Geography
-from graphst_jax.city.features.gravity import expected_flows
 
 Table: TypeAlias = np.ndarray | sparse.csr_array
 
@@ -221,7 +220,7 @@ def _beyond_distance(
     traits: dict[str, Table] = {}
     for name, side in zip(("surplus_in", "surplus_out"), sides[::-1], strict=True):
         observed = (side @ geography.membership).astype(np.float32).toarray()
-        expected = expected_flows(observed, geography.zone_distances)
+        expected = geography.gravity.expected(observed)
         totals = observed.sum(axis=1, keepdims=True) + np.float32(_FEW_TRIPS)
         traits[name] = (np.sqrt(observed) - np.sqrt(expected)) / np.sqrt(totals)
     members = geography.membership

@@ -30,10 +30,11 @@ def test_expected_flows_are_the_poisson_regression(monkeypatch):
     rng = np.random.default_rng(0)
     distances = distance.squareform(distance.pdist(rng.random((12, 2)) * 5))
     flows = rng.poisson(60 * np.exp(-distances / 2) * rng.uniform(0.5, 2, (12, 1))).astype(float)
-    effects = (*np.indices(flows.shape), gravity._bands(distances))
+    edges = np.expm1(np.linspace(0, np.log1p(distances.max()), 17))
+    effects = (*np.indices(flows.shape), np.searchsorted(edges[:-1], distances))
     design = np.hstack([np.eye(20)[effect.ravel()] for effect in effects])
     fit = PoissonRegressor(alpha=1e-9, solver="newton-cholesky").fit(design, flows.ravel())
-    found = gravity.expected_flows(flows, distances)
+    found = gravity.Gravity(distances).expected(flows)
     np.testing.assert_allclose(found.ravel(), fit.predict(design), rtol=0.01)
 
 
