@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.spatial import distance
 
+from graphst_jax.analysis.ridge import POSITION_ALONE
 from graphst_jax.analysis.traits import Traits
 from graphst_jax.city.results.embeddings import Embeddings
 
@@ -32,14 +33,11 @@ def candidate_inputs(regions: Embeddings, places: np.ndarray | None) -> dict[str
         nearness = _nearness(places, regions.cities, landmarks, _REACH)
         position = _POSITION_IN_RIDGE * _nystrom(nearness, landmarks)
         inputs["ridge on the embeddings and position"] = np.hstack([vectors, position], dtype="f4")
+        inputs[POSITION_ALONE] = _nystrom(
+            _nearness(places, regions.cities, landmarks, 1), landmarks
+        )
         kernel += _POSITION_IN_KERNEL * nearness
     return inputs | {f"kernel ridge on {described}": _nystrom(kernel, landmarks)}
-
-
-def position_alone(regions: Embeddings, places: np.ndarray) -> dict[str, np.ndarray]:
-    """The control, which knows where a region lies and nothing else."""
-    landmarks = _landmarks(len(places))
-    return {"position": _nystrom(_nearness(places, regions.cities, landmarks, 1), landmarks)}
 
 
 def _unit(table: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ from sklearn import metrics
 from graphst_jax.analysis import ridge
 from graphst_jax.analysis.answer import Folder, check_folder, check_seed, open_regions
 from graphst_jax.analysis.conformal import intervals
-from graphst_jax.analysis.inputs import candidate_inputs, position_alone
+from graphst_jax.analysis.inputs import candidate_inputs
 from graphst_jax.analysis.labels import count_labels, read_labels
 from graphst_jax.analysis.predictions import PredictedLabel, Predictions, Score, is_labelled
 from graphst_jax.analysis.splits import city_numbers, deal_folds, far_from_labels, places_of
@@ -21,7 +21,7 @@ from graphst_jax.names import listed
 from graphst_jax.tables.options import TableOptions
 
 Tables = Mapping[str, np.ndarray]
-_EMBEDDINGS, _POSITION = "embeddings", "position alone"
+_EMBEDDINGS = "embeddings"
 
 
 def predict(
@@ -115,15 +115,13 @@ class Predictor:
     def __init__(self, regions: Embeddings, seed: int) -> None:
         self._regions, self._seed = regions, seed
         self._places, self._cities = places_of(regions), city_numbers(regions)
-        self._inputs = {_EMBEDDINGS: candidate_inputs(regions, self._places)}
+        self._inputs = candidate_inputs(regions, self._places)
         self.notes: list[str] = []
         if self._places is None:
             self.notes.append(
                 "The regions have no positions, so there is no spatial split, and no region can "
                 "be marked as far from the labels."
             )
-        else:
-            self._inputs[_POSITION] = position_alone(regions, self._places)
 
     def __call__(self, columns: Tables) -> list[PredictedLabel]:
         """For labels that all cover the same regions."""
@@ -133,11 +131,11 @@ class Predictor:
         places = None if self._places is None else self._places[rows]
         folds = deal_folds(places, self._cities[rows], self._seed)
         held_out = {
-            (split, inputs): _cross_validate(tables, targets, rows, fold)
+            (split, inputs): predicted
             for split, fold in folds.items()
-            for inputs, tables in self._inputs.items()
+            for inputs, predicted in _cross_validate(self._inputs, targets, rows, fold).items()
         }
-        final = _fit(self._inputs[_EMBEDDINGS], targets, rows, others)
+        final = _fit(_paths(self._inputs, rows, others), targets)
         far = self._far(labelled, folds)
         found = []
         for name, observed in columns.items():
@@ -177,10 +175,11 @@ def _as_target(labels: np.ndarray) -> np.ndarray:
     return (labels[:, None] == np.unique(labels)).astype(float)
 
 
-def _fit(
-    inputs: Tables, targets: Tables, known: np.ndarray, asked: np.ndarray
-) -> dict[str, ridge.Averaged]:
-    paths = {name: ridge.RidgePath(table[known], table[asked]) for name, table in inputs.items()}
+def _paths(inputs: Tables, known: np.ndarray, asked: np.ndarray) -> dict[str, ridge.RidgePath]:
+    return {name: ridge.RidgePath(table[known], table[asked]) for name, table in inputs.items()}
+
+
+def _fit(paths: Mapping[str, ridge.RidgePath], targets: Tables) -> dict[str, ridge.Averaged]:
     return {
         name: (ridge.predict_numbers if target.ndim == 1 else ridge.predict_classes)(paths, target)
         for name, target in targets.items()
@@ -189,14 +188,25 @@ def _fit(
 
 def _cross_validate(
     inputs: Tables, targets: Tables, rows: np.ndarray, folds: np.ndarray
-) -> dict[str, np.ndarray]:
-    """Each fold's predictions. Its labels have no part in the model, or in the model's choice."""
-    predicted = {name: np.empty_like(target) for name, target in targets.items()}
+) -> dict[str, dict[str, np.ndarray]]:
+    """Each label's predictions from all the `inputs`, and from the control if that is among them.
+
+    A fold's labels have no part in its model, or in that model's choice.
+    """
+    choices = {_EMBEDDINGS: list(inputs)}
+    if ridge.POSITION_ALONE in inputs:
+        choices[ridge.POSITION_ALONE] = [ridge.POSITION_ALONE]
+    predicted = {
+        choice: {name: np.empty_like(target) for name, target in targets.items()}
+        for choice in choices
+    }
     for fold in np.unique(folds):
         hidden = folds == fold
         seen = {name: target[~hidden] for name, target in targets.items()}
-        for name, fitted in _fit(inputs, seen, rows[~hidden], rows[hidden]).items():
-            predicted[name][hidden] = fitted.values
+        paths = _paths(inputs, rows[~hidden], rows[hidden])
+        for choice, used in choices.items():
+            for name, fitted in _fit({each: paths[each] for each in used}, seen).items():
+                predicted[choice][name][hidden] = fitted.values
     return predicted
 
 

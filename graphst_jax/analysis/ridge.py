@@ -8,6 +8,11 @@ from scipy import special, stats
 from sklearn import linear_model
 
 _RELATIVE_PENALTIES = np.logspace(-3, 2.5, 12)
+POSITION_ALONE = "position alone"
+# Two kinds of model look better on left-out labels than they do away from them, so they must win
+# by a clear margin, in the logarithm of the error: those that barely shrink, and position alone.
+_MARGIN = 0.3
+_BARELY_SHRINKS = _RELATIVE_PENALTIES < 0.02
 _SKEWED = 1.0
 _SHARPNESS = 0.17  # 0.5 would weigh by likelihood, which trusts noisy errors too far
 _MOST_EVIDENCE = 100  # labels; with more, the best model would take all and lose the averaging
@@ -129,6 +134,8 @@ def _average(
     names, left_out, asked = zip(*models, strict=True)
     errors = np.mean((np.array(left_out) - targets) ** 2, axis=(2, 3))
     evidence = _SHARPNESS * min(len(targets), _MOST_EVIDENCE)
-    weights = special.softmax(-evidence * np.log(errors.clip(1e-300)))
+    is_position = np.char.startswith(names, POSITION_ALONE)[:, None]
+    handicaps = _MARGIN * _BARELY_SHRINKS + _MARGIN * is_position
+    weights = special.softmax(-evidence * (np.log(errors.clip(1e-300)) + handicaps))
     best = names[weights.sum(axis=1).argmax()]
     return np.tensordot(weights, left_out, 2), np.tensordot(weights, asked, 2), best

@@ -79,6 +79,15 @@ def test_intervals_widen_far_from_the_labels():
     assert width[frame["far"]].min() > 1.3 * width[~frame["far"]].max()
 
 
+def test_a_label_that_follows_position_or_the_vectors_exactly_is_predicted_so():
+    found, _ = scattered(120, 9)
+    labels = {"place": found.facts.centres[:, 0], "exact": found.embeddings @ [1, 2, 3, 4]}
+    result = gj.predict(found, pd.DataFrame(labels, found.index)[:60])
+    assert result.labels[0].model == "position alone"
+    for label, truth in zip(result.labels, labels.values(), strict=True):
+        assert metrics.r2_score(truth[60:], label.prediction[60:]) > 0.995
+
+
 def test_a_count_gets_intervals_that_grow_with_it_and_stay_above_zero():
     found, label = scattered(150, 3)
     frame = gj.predict(found, np.exp(label / 2).round()).to_frame().sort_values("prediction")
