@@ -1,11 +1,13 @@
-"""Runs one peer of the recovery on one set, in a process that needs no graphst-jax.
+"""Runs one peer of the recovery on some series, in a process that needs no graphst-jax.
 
-python benchmarks/recovery_peers.py NAME SERIES.npy RESULT.npz
+python benchmarks/recovery_peers.py NAME SERIES.npy RESULT.npz SECONDS
 
-The series is (steps, nodes) without gaps. The result has (sources, targets) `scores` and the
-`seconds` that the peer took. benchmarks/recovery_sets.py calls this.
+The series are (sets, steps, nodes), without gaps. The result has (sets, sources, targets) `scores`
+and the processor `seconds` that the peer took; past SECONDS it has the `seconds` alone.
+benchmarks/recovery_sets.py calls this.
 """
 
+import signal
 import sys
 import time
 import warnings
@@ -16,6 +18,10 @@ import numpy as np
 LAGS = 5
 
 Peer = Callable[[np.ndarray], np.ndarray]
+
+
+class OutOfTime(BaseException):
+    """Not an `Exception`, which a peer might catch."""
 
 
 def var(values: np.ndarray) -> np.ndarray:
@@ -58,10 +64,24 @@ PEERS: dict[str, Callable[[], Peer]] = {
     "VARLiNGAM": load_varlingam,
 }
 
-if __name__ == "__main__":
-    name, series, result = sys.argv[1:]
+
+def _stop(*_: object) -> None:
+    raise OutOfTime
+
+
+def main(name: str, series: str, result: str, cap: str) -> None:
     warnings.simplefilter("ignore")
-    peer, readings = PEERS[name](), np.load(series)
-    started = time.perf_counter()
-    scores = peer(readings)
-    np.savez(result, scores=scores, seconds=time.perf_counter() - started)
+    peer, sets = PEERS[name](), np.load(series)
+    signal.signal(signal.SIGPROF, _stop)
+    signal.setitimer(signal.ITIMER_PROF, float(cap))
+    started = time.process_time()
+    try:
+        found = {"scores": np.array([peer(values) for values in sets])}
+    except OutOfTime:
+        found = {}
+    signal.setitimer(signal.ITIMER_PROF, 0)
+    np.savez(result, **found, seconds=time.process_time() - started)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

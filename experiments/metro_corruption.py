@@ -6,7 +6,6 @@ This study alone shows a learner the truth: a corrupted start is what it is abou
 import numpy as np
 from absl import flags
 from helpers.figures import plot_curves, publish
-from matplotlib.figure import Figure
 from helpers.metro_study import (
     TRUTH,
     learners,
@@ -14,6 +13,7 @@ from helpers.metro_study import (
     study,
     train_many,
 )
+from matplotlib.figure import Figure
 
 import graphst_jax as gst
 from graphst_jax.cli import command
@@ -34,8 +34,7 @@ def main(values: flags.FlagValues) -> None:
         for name, config in learners(values).items()
     }
     graphs["default, as its prior"] = [
-        discover([run], prior=start).weights
-        for run, start in zip(runs, starts, strict=True)
+        discover([run], prior=start).weights for run, start in zip(runs, starts, strict=True)
     ]
     graphs["the start"] = list(starts)
     found = {

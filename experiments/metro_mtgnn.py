@@ -6,7 +6,6 @@ import numpy as np
 import optax
 from absl import flags
 from helpers.figures import publish
-from matplotlib.figure import Figure
 from helpers.metro_study import (
     TRUTH,
     Default,
@@ -17,6 +16,7 @@ from helpers.metro_study import (
     train_many,
 )
 from helpers.mtgnn import MTGNN, WINDOW
+from matplotlib.figure import Figure
 
 import graphst_jax as gst
 from graphst_jax.cli import command

@@ -6,7 +6,6 @@ import jax
 import numpy as np
 from absl import flags
 from helpers.figures import plot_curves, publish
-from matplotlib.figure import Figure
 from helpers.metro_study import (
     TRUTH,
     Default,
@@ -15,6 +14,7 @@ from helpers.metro_study import (
     study,
     train_many,
 )
+from matplotlib.figure import Figure
 
 import graphst_jax as gst
 from graphst_jax.cli import command

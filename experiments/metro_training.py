@@ -3,7 +3,6 @@
 import numpy as np
 from absl import flags
 from helpers.figures import plot_curves, publish
-from matplotlib.figure import Figure
 from helpers.metro_study import (
     draw_stations,
     learners,
@@ -11,6 +10,7 @@ from helpers.metro_study import (
     study,
     train_many,
 )
+from matplotlib.figure import Figure
 
 import graphst_jax as gst
 from graphst_jax.cli import command

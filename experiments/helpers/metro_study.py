@@ -11,14 +11,13 @@ from matplotlib.axes import Axes
 
 import graphst_jax as gst
 from graphst_jax.cli import command
-from graphst_jax.recovery.discovery.autoregression import Autoregression
+from graphst_jax.recovery.discovery.forecast import Autoregression
 from graphst_jax.recovery.discovery.learner import discover
 from graphst_jax.recovery.graph import Graph
 from graphst_jax.recovery.metrics import Match
 from graphst_jax.recovery.metro.article import ArticleLearner
 from graphst_jax.recovery.metro.linear import LinearModel, StepPairs, node_means
 from graphst_jax.recovery.metro.network import article_network
-from graphst_jax.report.drawing import COLOURS, links
 from graphst_jax.training.loop import chunked
 
 NETWORK = article_network()
@@ -32,6 +31,8 @@ LEARNERS = {
     "embedding, ReLU, through": {"method": "embedding"},
 }
 """The article's four as written, and two whose gradient passes through ReLU and top-k."""
+
+COLOURS = {"learned": "#3b6ea5", "correct": "#2a9d6f", "missed": "#e09f1f", "false": "#d1344b"}
 
 _CHUNK = 1000
 
@@ -84,6 +85,27 @@ def train_many(
 def precision_and_recall(weights: np.ndarray, truth: np.ndarray = TRUTH) -> tuple[float, float]:
     match = Match.of(weights, truth)
     return match.precision, match.recall
+
+
+class Link(NamedTuple):
+    source: int
+    target: int
+    kind: str
+
+
+def links(weights: np.ndarray, truth: np.ndarray | None) -> list[Link]:
+    """Each learned or true link with its kind, a key of `COLOURS`. Errors come last, so on top."""
+    found = weights != 0
+    kinds = {"learned": found}
+    if truth is not None:
+        real = truth != 0
+        kinds = {"correct": found & real, "missed": real & ~found, "false": found & ~real}
+    return [
+        Link(source, target, kind)
+        for kind, mask in kinds.items()
+        for source, target in np.argwhere(mask).tolist()
+        if source != target
+    ]
 
 
 def draw_stations(axes: Axes, weights: np.ndarray, title: str) -> None:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import io
+from sklearn.metrics import roc_auc_score
 
 import graphst_jax as gj
 from graphst_jax.recovery.discovery.learner import discover
@@ -44,6 +45,11 @@ class Known(NamedTuple):
     def average_precision(self, scores: np.ndarray) -> float:
         pair = (scores, self.truth)
         return average_precision(*(pair if self.directed else map(undirected, pair)))
+
+    def auroc(self, scores: np.ndarray) -> float:
+        """Directed, over the pairs of different nodes."""
+        others = ~np.eye(len(scores), dtype=bool)
+        return float(roc_auc_score(self.truth[others] != 0, scores[others]))
 
     def match(self, graph: Graph) -> Match:
         pair = (graph.weights != 0, self.truth != 0)
@@ -128,7 +134,9 @@ SETS: dict[str, Reader] = {
     "Finance 40_1_3": finance("40_1_3"),
     "Chickenpox": chickenpox,
     **{
-        f"IT, {system} {number}": tables(f"it-monitoring/{system}", f"series_{number}", directed=True)
+        f"IT, {system} {number}": tables(
+            f"it-monitoring/{system}", f"series_{number}", directed=True
+        )
         for system, files in {"antivirus": 2, "ingestion": 1, "middleware": 2, "web": 2}.items()
         for number in range(1, files + 1)
     },

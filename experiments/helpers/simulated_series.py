@@ -191,7 +191,10 @@ def hourly(values: np.ndarray) -> Series:
     """(steps, nodes) readings, an hour apart from a Monday's midnight."""
     hours = np.arange(len(values))
     return dataclasses.replace(
-        Series.from_array(values), phase=hours % 24, times=_MONDAY + 3600.0 * hours, step_seconds=3600
+        Series.from_array(values),
+        phase=hours % 24,
+        times=_MONDAY + 3600.0 * hours,
+        step_seconds=3600,
     )
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from graphst_jax.errors import InputError
 from graphst_jax.recovery.config import RecoveryConfig
-from graphst_jax.recovery.discovery.autoregression import Autoregression
+from graphst_jax.recovery.discovery.forecast import Autoregression
 from graphst_jax.recovery.discovery.learner import discover
 from graphst_jax.recovery.graph import Forecaster, Graph
 from graphst_jax.recovery.metro.article import OBJECTIVE, ArticleLearner, corrupt

@@ -1,37 +1,12 @@
-"""Where a graph's nodes go on a page, and which of its links are right."""
-
-from typing import NamedTuple
+"""Where a graph's nodes go on a page."""
 
 import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph, linalg
 from scipy.spatial import distance
 
-COLOURS = {"learned": "#3b6ea5", "correct": "#2a9d6f", "missed": "#e09f1f", "false": "#d1344b"}
-
 _ROUNDS = 300
 _MOST_WORK = 3e8  # pairs × rounds
-
-
-class Link(NamedTuple):
-    source: int
-    target: int
-    kind: str
-
-
-def links(weights: np.ndarray, truth: np.ndarray | None) -> list[Link]:
-    """Each learned or true link with its kind, a key of `COLOURS`. Errors come last, so on top."""
-    found = weights != 0
-    kinds = {"learned": found}
-    if truth is not None:
-        real = truth != 0
-        kinds = {"correct": found & real, "missed": real & ~found, "false": found & ~real}
-    return [
-        Link(source, target, kind)
-        for kind, mask in kinds.items()
-        for source, target in np.argwhere(mask).tolist()
-        if source != target
-    ]
 
 
 def layout(joined: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ import pytest
 
 import graphst_jax as gst
 from graphst_jax.cli import command
-from graphst_jax.cli.recover import COMMAND
+from graphst_jax.cli.commands.recover import COMMAND
 
 NAMES = ["<script>alert(1)</script>", "=1+1", "Bank, North", "d", "flat", "dead"]
 

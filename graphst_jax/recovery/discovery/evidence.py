@@ -1,30 +1,29 @@
 """One measure's z-scores for its possible links, lagged and within the step."""
 
 import dataclasses
-import os
 from collections.abc import Callable
 from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
 
-from graphst_jax.recovery.discovery import regression, same_step
-from graphst_jax.recovery.discovery.confidence import empirical_null
-from graphst_jax.recovery.discovery.drivers import Drivers, find_drivers
-from graphst_jax.recovery.discovery.lagged import Search
-from graphst_jax.recovery.discovery.panel import Prepared
-from graphst_jax.recovery.discovery.reading_noise import allow_for_reading_noise
-from graphst_jax.recovery.discovery.same_step import SameStep
-from graphst_jax.recovery.discovery.partials import agreed
-from graphst_jax.recovery.discovery.dense import DenseModel
-from graphst_jax.recovery.discovery.terms import OWN
+from graphst_jax.recovery.discovery.lagged import regression
+from graphst_jax.recovery.discovery.lagged.dense import DenseModel
+from graphst_jax.recovery.discovery.lagged.drivers import Drivers, find_drivers
+from graphst_jax.recovery.discovery.lagged.reading_noise import allow_for_reading_noise
+from graphst_jax.recovery.discovery.lagged.search import Search
+from graphst_jax.recovery.discovery.lagged.terms import OWN
+from graphst_jax.recovery.discovery.preparation.panel import Prepared
+from graphst_jax.recovery.discovery.same_step.pairs import SameStep
+from graphst_jax.recovery.discovery.same_step.partials import agreed
 
-E = lambda k, d: float(os.environ.get(k, d))
 STEPS = 4
 """How often `Evidence.of` reports progress."""
 
 _EXACT = 0.01  # of a node's innovations: a residual variance that counts as none
 _SURE = 5.0  # a z-score
+_OVER_DENSE = 1.2  # by how much a link's z-score may exceed the dense model's
+_SIGN_POWER = 0.75  # 0 treats both signs alike; 1 scales each by its clearest links
 
 
 class LaggedTerms(NamedTuple):
@@ -161,10 +160,10 @@ def _confirmed(terms: LaggedTerms, measure: Prepared, lag_prices: np.ndarray) ->
     kept = np.unique(np.column_stack(terms[:3]), axis=0, return_index=True)[1]
     terms = LaggedTerms(*(array[kept[terms.lag[kept] < len(lag_prices)]] for array in terms))
     dense = _less(model.z_scores(*terms[:3]), lag_prices[terms.lag])
-    z = agreed((dense + terms.z) / 2, E("DF", 1.2) * dense)
+    z = agreed((dense + terms.z) / 2, _OVER_DENSE * dense)
     # Stand-ins come with either sign, so the sign with the clearer links counts for more.
     top = np.array([np.sort(sign * z)[-panel.nodes // 2 :].mean() for sign in (1, -1)]).clip(1)
-    return terms._replace(z=z * np.where(z > 0, *(top / top.max()) ** E("TR", 0.75)))
+    return terms._replace(z=z * np.where(z > 0, *(top / top.max()) ** _SIGN_POWER))
 
 
 def _less(z: np.ndarray, prices: np.ndarray) -> np.ndarray:

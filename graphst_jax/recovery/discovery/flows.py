@@ -12,10 +12,10 @@ import jax.numpy as jnp
 import numpy as np
 from scipy import stats
 
-from graphst_jax.recovery.discovery.cycles import Cycles
-from graphst_jax.recovery.discovery.panel import Panel
+from graphst_jax.recovery.discovery.lagged.terms import product
+from graphst_jax.recovery.discovery.preparation.cycles import Cycles
+from graphst_jax.recovery.discovery.preparation.panel import Panel
 from graphst_jax.recovery.series import Series
-from graphst_jax.recovery.discovery.terms import product
 
 MOST_GAUGES = 500
 _PERSISTENT = 0.8  # the correlation of a reading with the last

@@ -8,8 +8,8 @@ from tqdm import tqdm
 
 from graphst_jax.errors import InputError
 from graphst_jax.recovery.discovery import evidence, flows, selection
-from graphst_jax.recovery.discovery.cleaning import cleaned
-from graphst_jax.recovery.discovery.panel import prepare
+from graphst_jax.recovery.discovery.preparation.cleaning import cleaned
+from graphst_jax.recovery.discovery.preparation.panel import prepare
 from graphst_jax.recovery.durations import duration
 from graphst_jax.recovery.graph import Graph
 from graphst_jax.recovery.series import LEAST_PAIRS, Series

@@ -1,15 +1,11 @@
 """From the evidence of every measure to each pair's confidence, one ranking, and the edges."""
 
-import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
-from graphst_jax.recovery.graph import Edge, Graph
-from graphst_jax.recovery.discovery import same_step
-from graphst_jax.recovery.discovery.closeness import closeness
 from graphst_jax.recovery.discovery.confidence import (
     SELECTED,
     TwoGroups,
@@ -18,13 +14,16 @@ from graphst_jax.recovery.discovery.confidence import (
 )
 from graphst_jax.recovery.discovery.evidence import Evidence, best_of_each
 from graphst_jax.recovery.discovery.flows import Flows
-from graphst_jax.recovery.discovery.partials import agreed
+from graphst_jax.recovery.discovery.same_step.closeness import closeness
+from graphst_jax.recovery.discovery.same_step.pairs import directions
+from graphst_jax.recovery.discovery.same_step.partials import agreed
+from graphst_jax.recovery.graph import Edge, Graph
 
-E = lambda k, d: float(os.environ.get(k, d))
 _DIRECTED = 3.0  # a z-score
 _TESTED_PER_NODE, _LEAST_TESTED = 3, 100
 _CROWD = 200  # pairs, from which on a pair is judged against the others
 _SMALL = 200  # nodes, among which it costs nothing to rank all pairs by closeness
+_EVEN = 1.5  # times the textbook error, up to which the jackknife finds nothing amiss
 _DENSE, _FEW_NODES = 0.4, 8
 
 
@@ -125,7 +124,7 @@ def _same_step(measures: Sequence[Evidence], expected: np.ndarray) -> tuple[Cand
         forward = np.zeros(len(z))
         if (asked := (odds > -3) | is_shared).any():
             values = measure.measure.linear.values
-            forward[asked] = same_step.directions(values, measure.residuals, pairs[asked])
+            forward[asked] = directions(values, measure.residuals, pairs[asked])
         weight = measure.partials.partial[first, second]
         found.append(Candidates(first, second, np.zeros_like(first), z, weight, odds, forward))
     if is_shared:
@@ -133,7 +132,8 @@ def _same_step(measures: Sequence[Evidence], expected: np.ndarray) -> tuple[Cand
         scores = TwoGroups.fit(close, count).log_odds(ranking.clip(0)) + ranking / 100
         np.minimum(scores, odds_in_a_crowd(ranking, crowd_level(close, nodes, count)), out=scores)
     else:
-        scores = ranking.clip(max=3) * E("TS", 0.5) - np.float32(np.log(E("TB", 10) * count))
+        # Closeness only orders the pairs for which no regression has evidence.
+        scores = ranking.clip(max=3) / 2 - np.float32(np.log(10 * count))
     return _pooled(found, nodes), scores
 
 
@@ -148,14 +148,9 @@ def _against_the_crowd(
     linked = measure.sure_links()
     linked = (linked + linked.T).tocsc()
     is_explained = (linked[:, pairs[:, 0]] * linked[:, pairs[:, 1]]).sum(axis=0) > 0
-    close = (
-        close.clip(0)
-        * E("CZ", 1)
-        / measure.partials.unevenness(pairs).clip(E("UE", 1.5))
-        * E("UE", 1.5)
-    )
+    close = close.clip(0) / (measure.partials.unevenness(pairs) / _EVEN).clip(1)
     close = np.where(is_explained, agreed(close, z), close)
-    crowd = count**2 / (count**2 + E("CR", _CROWD) ** 2)
+    crowd = count**2 / (count**2 + _CROWD**2)
     return crowd * close + (1 - crowd) * z
 
 
@@ -192,13 +187,13 @@ def _graph(found: Candidates, scores: np.ndarray, self_weights: np.ndarray) -> G
     # The direction of a fast link that is only less likely ranks lower, but is not ruled out.
     is_fast = np.isfinite(every.forward)
     odds = np.where(is_fast, np.maximum(every.odds, scores[at]), every.odds)
-    doubt = np.minimum(every.forward, 0) ** 2 / E("DD", 4)
+    doubt = np.minimum(every.forward, 0) ** 2 / 4
     chance = special.log_expit(odds) - doubt
     odds = np.where(doubt > 0, chance - np.log(-np.expm1(chance.clip(max=-1e-12))), odds)
     scores[every.source[is_fast], every.target[is_fast]] = -np.inf
     np.maximum.at(scores, at, odds)
 
-    chosen = found.where(found.odds >= special.logit(E("SEL", SELECTED)))
+    chosen = found.where(found.odds >= special.logit(SELECTED))
     notes: tuple[str, ...] = ()
     if nodes >= _FEW_NODES and len(set(chosen.pair(nodes))) > _DENSE * nodes * (nodes - 1) / 2:
         chosen, notes = (

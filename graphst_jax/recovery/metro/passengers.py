@@ -67,7 +67,9 @@ def simulate_gates(network: Network | None = None, *, seed: int = 0, **settings:
     if _MINUTES % config.step_minutes:
         raise InputError(f"--step_minutes must divide a day, which {config.step_minutes} does not.")
     if config.days * stations * config.daily_entries > MAX_JOURNEYS:
-        raise InputError(f"That is over {MAX_JOURNEYS:,} journeys; lower --days or --daily_entries.")
+        raise InputError(
+            f"That is over {MAX_JOURNEYS:,} journeys; lower --days or --daily_entries."
+        )
     steps = config.days * _MINUTES // config.step_minutes
     check_size(steps, stations)
     tracks = network.by_station(network.transition()) > 0
@@ -77,7 +79,9 @@ def simulate_gates(network: Network | None = None, *, seed: int = 0, **settings:
     for day in range(config.days):
         origin, destination, entered = demand.journeys(day, rng)
         left = timetable.arrivals(origin, destination, entered, rng)
-        for gate, station, minute in zip(counts, (origin, destination), (entered, left), strict=True):
+        for gate, station, minute in zip(
+            counts, (origin, destination), (entered, left), strict=True
+        ):
             step = ((day * _MINUTES + minute) // config.step_minutes).astype(int)
             np.add.at(gate, (step[step < steps], station[step < steps]), 1)
     entries, exits = (
@@ -124,11 +128,17 @@ class Timetable(NamedTuple):
                 service[ways], offset[ways] = (2 * number, 2 * number + 1), (minute, -minute)
                 minutes[hall, ways], minutes[ways, hall] = _CHANGE, 1.0
         moves = sparse.csr_array(minutes)
-        total, towards = csgraph.dijkstra(moves.T, indices=range(len(halls)), return_predecessors=True)
+        total, towards = csgraph.dijkstra(
+            moves.T, indices=range(len(halls)), return_predecessors=True
+        )
         return cls(moves, towards, total[:, : len(halls)].T, service, offset, headway)
 
     def arrivals(
-        self, origin: np.ndarray, destination: np.ndarray, start: np.ndarray, rng: np.random.Generator
+        self,
+        origin: np.ndarray,
+        destination: np.ndarray,
+        start: np.ndarray,
+        rng: np.random.Generator,
     ) -> np.ndarray:
         """The minute at which each passenger of one day leaves."""
         trains = int(2 * _MINUTES / self.headway)
@@ -141,7 +151,9 @@ class Timetable(NamedTuple):
             leaves = self.offset[there] + train * self.headway
             leaves += late[self.service[there], train % trains]
             is_boarding = here < len(self.towards)
-            clock[moving] = np.where(is_boarding, np.maximum(leaves, now), now + self.minutes[here, there])
+            clock[moving] = np.where(
+                is_boarding, np.maximum(leaves, now), now + self.minutes[here, there]
+            )
             place[moving] = there
         return clock
 
@@ -159,7 +171,11 @@ class Demand(NamedTuple):
 
     @classmethod
     def draw(
-        cls, minutes: np.ndarray, tracks: np.ndarray, config: PassengerConfig, rng: np.random.Generator
+        cls,
+        minutes: np.ndarray,
+        tracks: np.ndarray,
+        config: PassengerConfig,
+        rng: np.random.Generator,
     ) -> "Demand":
         homes, jobs = rng.lognormal(0, 0.6, (2, len(tracks)))
         commutes = np.outer(homes, jobs) * np.exp(-minutes / _TRIP_LENGTH) * (minutes > 0)

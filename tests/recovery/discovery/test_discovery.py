@@ -4,6 +4,11 @@ import itertools
 import jax
 import numpy as np
 import pytest
+from graphst_jax.recovery.discovery.equations import measure
+from graphst_jax.recovery.discovery.panel import Panel, Scaling
+from graphst_jax.recovery.discovery.screening import Terms, _moments
+from graphst_jax.recovery.discovery.significance import cutoff
+from graphst_jax.recovery.discovery.stepwise import solve
 from hypothesis import given
 from hypothesis import strategies as st
 from network_data import SETS, london
@@ -12,12 +17,7 @@ from scipy import signal, stats
 from sklearn.metrics import precision_recall_curve
 
 import graphst_jax as gst
-from graphst_jax.recovery.discovery.equations import measure
 from graphst_jax.recovery.discovery.learner import Discovery
-from graphst_jax.recovery.discovery.panel import Panel, Scaling
-from graphst_jax.recovery.discovery.screening import Terms, _moments
-from graphst_jax.recovery.discovery.significance import cutoff
-from graphst_jax.recovery.discovery.stepwise import solve
 from graphst_jax.recovery.metrics import Match, best_f1
 from graphst_jax.recovery.metro.network import article_network
 from graphst_jax.recovery.metro.simulator import Noise, simulate

@@ -6,12 +6,11 @@ from typing import Self
 import jax
 import numpy as np
 
-from graphst_jax.recovery.discovery import regression, screening
-from graphst_jax.recovery.discovery.drivers import find_drivers
-from graphst_jax.recovery.discovery.panel import Panel
-from graphst_jax.recovery.discovery.regression import Fit, Problem
-from graphst_jax.recovery.discovery.screening import Proposals
-from graphst_jax.recovery.discovery.terms import (
+from graphst_jax.recovery.discovery.lagged import regression, screening
+from graphst_jax.recovery.discovery.lagged.drivers import find_drivers
+from graphst_jax.recovery.discovery.lagged.regression import Fit, Problem
+from graphst_jax.recovery.discovery.lagged.screening import Proposals
+from graphst_jax.recovery.discovery.lagged.terms import (
     FIXED,
     OWN,
     PARTS,
@@ -21,6 +20,7 @@ from graphst_jax.recovery.discovery.terms import (
     moments,
     residuals,
 )
+from graphst_jax.recovery.discovery.preparation.panel import Panel
 
 _MOST_ROUNDS = 6
 _SETTLED = 0.05  # the share of the targets whose terms may still change

@@ -6,10 +6,10 @@ is gone a step later, so its variance is the one at which older readings have no
 
 import numpy as np
 
-from graphst_jax.recovery.discovery import regression
-from graphst_jax.recovery.discovery.lagged import Search
-from graphst_jax.recovery.discovery.regression import Fit, Problem
-from graphst_jax.recovery.discovery.terms import FIXED, OWN
+from graphst_jax.recovery.discovery.lagged import regression
+from graphst_jax.recovery.discovery.lagged.regression import Fit, Problem
+from graphst_jax.recovery.discovery.lagged.search import Search
+from graphst_jax.recovery.discovery.lagged.terms import FIXED, OWN
 
 _SPREAD = 0.2  # of the nodes' noise shares around their mean, where the data says little
 _ROUNDS = 4

@@ -7,8 +7,13 @@ them. In a dense one that is spread thinly over all.
 import numpy as np
 from scipy import ndimage
 
-from graphst_jax.recovery.discovery.panel import Panel
-from graphst_jax.recovery.discovery.partials import jackknifed, ridge_for, unique_parts, unit_rows
+from graphst_jax.recovery.discovery.preparation.panel import Panel
+from graphst_jax.recovery.discovery.same_step.partials import (
+    jackknifed,
+    ridge_for,
+    unique_parts,
+    unit_rows,
+)
 
 _DEEPEST = 4
 _STEPS_PER_ROW = 6

@@ -1,6 +1,5 @@
 """The terms of each target's regression, and the compiled passes that read them off the series."""
 
-import dataclasses
 import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -10,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from scipy import signal
 
-from graphst_jax.recovery.discovery.panel import Panel
+from graphst_jax.recovery.discovery.preparation.panel import Panel
 
 PARTS = 20
 """Consecutive parts of the series, whose moments are kept apart for the jackknife."""

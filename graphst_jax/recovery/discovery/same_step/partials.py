@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax.scipy.linalg import cho_factor, cho_solve
 
-from graphst_jax.recovery.discovery.terms import PARTS, product
+from graphst_jax.recovery.discovery.lagged.terms import PARTS, product
 
 _LEAST_RIDGE = 1e-3
 _BATCH_READINGS = 2**17

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from graphst_jax.recovery.discovery.cycles import Means
+from graphst_jax.recovery.discovery.preparation.cycles import Means
 
 _PARTS = 20
 _LEAST_SHARE = 0.1  # of a stretch's variance that a shift explains

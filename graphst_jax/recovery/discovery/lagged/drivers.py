@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from graphst_jax.recovery.discovery.terms import MOST_DRIVERS, product
+from graphst_jax.recovery.discovery.lagged.terms import MOST_DRIVERS, product
 
 _LEAST_REACH = 3.3  # nodes. Fewer cannot be told from links among themselves.
 _LEAST_INFORMATION = 1.0  # below which a driver's estimate is more noise than signal

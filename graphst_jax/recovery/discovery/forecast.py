@@ -5,13 +5,13 @@ from typing import Self
 
 import numpy as np
 
-from graphst_jax.recovery.discovery.cleaning import cleaned
-from graphst_jax.recovery.discovery.cycles import Cycles
-from graphst_jax.recovery.discovery.lagged import Search
+from graphst_jax.recovery.discovery.lagged.search import Search
+from graphst_jax.recovery.discovery.lagged.terms import Rows, predictions
 from graphst_jax.recovery.discovery.learner import longest_lag
-from graphst_jax.recovery.discovery.panel import Panel, deviations_from
+from graphst_jax.recovery.discovery.preparation.cleaning import cleaned
+from graphst_jax.recovery.discovery.preparation.cycles import Cycles
+from graphst_jax.recovery.discovery.preparation.panel import Panel, deviations_from
 from graphst_jax.recovery.series import Series
-from graphst_jax.recovery.discovery.terms import Rows, predictions
 
 _REACH = 24
 

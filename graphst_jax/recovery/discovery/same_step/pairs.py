@@ -5,8 +5,8 @@ import jax.numpy as jnp
 import numpy as np
 
 from graphst_jax.recovery.discovery.confidence import empirical_null
-from graphst_jax.recovery.discovery.drivers import Drivers
-from graphst_jax.recovery.discovery.partials import (
+from graphst_jax.recovery.discovery.lagged.drivers import Drivers
+from graphst_jax.recovery.discovery.same_step.partials import (
     agreed,
     by_pair,
     jackknifed,

@@ -13,7 +13,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax.scipy.linalg import solve_triangular
 
-from graphst_jax.recovery.discovery.terms import FIXED, OWN, PARTS, WIDTH
+from graphst_jax.recovery.discovery.lagged.terms import FIXED, OWN, PARTS, WIDTH
 
 _RIDGE = 1e-6  # the error of a mean of products in float32
 _MODEL_ERROR = 3e-4

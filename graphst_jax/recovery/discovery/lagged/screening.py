@@ -9,7 +9,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from graphst_jax.recovery.discovery.terms import FIXED, WIDTH, Rows, product
+from graphst_jax.recovery.discovery.lagged.terms import FIXED, WIDTH, Rows, product
 
 _BATCH_PAIRS = 2**20
 _FACTORS = 2

@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 from scipy import special, stats
 
-from graphst_jax.recovery.discovery.cycles import Cycles, Means, without_kinds_of_day
-from graphst_jax.recovery.discovery.shifts import remove_shifts
+from graphst_jax.recovery.discovery.preparation.cycles import Cycles, Means, without_kinds_of_day
+from graphst_jax.recovery.discovery.preparation.shifts import remove_shifts
 from graphst_jax.recovery.series import Series
 
 _CLOSED = 0.05  # of the mean level

@@ -1,0 +1,1 @@
+"""From readings to deviations from the usual: gaps, cycles, shifts and scales."""

@@ -1,0 +1,1 @@
+"""Links that are faster than a step: partial correlations, and their directions."""
