@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test test-oldest test-newest lint format bench
+.PHONY: run test test-oldest test-newest lint format reference bench
 
 run: .venv/.runtime
 	$(BIN)/python experiments/pretrain_city.py --out=runs/synthetic
@@ -26,6 +26,9 @@ lint: .venv/.dev
 format: .venv/.dev
 	$(BIN)/ruff format .
 	$(BIN)/ruff check --fix .
+
+reference: .venv/.runtime
+	$(BIN)/python docs/write_reference.py
 
 bench: .venv/.bench
 	$(BIN)/python benchmarks/throughput.py $(FLAGS)
