@@ -3,6 +3,7 @@
 python benchmarks/recovery.py --network=london.connections.csv
 python benchmarks/recovery.py --grid=3000 --episodes=1000 --nopeers
 python benchmarks/recovery.py --grid=500 --lengths=4 --nopeers
+python benchmarks/recovery.py --grid=5000 --episodes=15 --rounds=1 --nopeers
 """
 
 import resource
@@ -19,7 +20,7 @@ from scipy import linalg, optimize
 import graphst_jax as gst
 from graphst_jax.cli import command
 from graphst_jax.recovery.config import SimulationConfig
-from graphst_jax.recovery.discovery.learner import Discovery
+from graphst_jax.recovery.discovery.learner import discover
 from graphst_jax.recovery.metrics import Match, best_f1
 from graphst_jax.recovery.metro.linear import StepPairs
 from graphst_jax.recovery.metro.network import along
@@ -53,10 +54,8 @@ def timed(function: Callable[[], Any]) -> tuple[float, Any]:
 
 
 def time_ours(series: gst.Series, truth: np.ndarray, rounds: int) -> tuple[float, float]:
-    first, graph = timed(lambda: Discovery.fit(series).graph())
-    seconds = statistics.median(
-        timed(lambda: Discovery.fit(series).graph())[0] for _ in range(rounds)
-    )
+    first, graph = timed(lambda: discover([series]))
+    seconds = statistics.median(timed(lambda: discover([series]))[0] for _ in range(rounds))
     f1 = Match.of(graph.weights, truth).f1
     print(f"{series.summary}\n  ours{seconds:28.2f} s  F1 {f1:.3f}", end="")
     print(f"  and {max(0, first - seconds):.1f} s once, to compile")

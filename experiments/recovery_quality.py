@@ -1,22 +1,27 @@
-"""Scores the default learner, with the nodes shuffled: on public, independent and metro series.
+"""Scores the default learner on simulated series, with the nodes shuffled.
 
-GRAPHST_DATA=DIR python experiments/recovery_quality.py [--parts=public,independent,small,london]
+python experiments/recovery_quality.py [--parts=family,lorenz,gates,independent,small,london]
+
+London needs GRAPHST_DATA. benchmarks/recovery_sets.py scores the public series.
 """
 
 import functools
+import itertools
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import jax
 import numpy as np
 from absl import flags
-from network_data import SETS, Known, london
+from helpers.network_data import Known, london
+from helpers.simulated_series import HELD_OUT, KINDS, Simulated, lorenz_96, simulated
 from scipy import signal
 
-import graphst_jax as gst
+import graphst_jax as gj
 from graphst_jax.cli import command
-from graphst_jax.recovery.discovery.learner import Discovery
+from graphst_jax.recovery.discovery.learner import discover
 from graphst_jax.recovery.graph import Graph
 from graphst_jax.recovery.metrics import Match, best_f1
 from graphst_jax.recovery.metro.linear import StepPairs
@@ -38,33 +43,91 @@ INDEPENDENT = {
     "random walk": [1, -1],
     "a season of 12": [1, *[0] * 11, -0.8],
 }
+_CONFIDENCES = (0.1, 0.3, 0.5, 0.7, 0.9, 0.99, 1.0)
+
+
+class Scored(NamedTuple):
+    """One series. A selected link without a direction is true if it is so either way.
+
+    Attributes:
+        selected: Whether each selected link is true.
+        confidence: Of each ordered pair, and `is_link` whether it is true.
+    """
+
+    selected: np.ndarray
+    recall: float
+    average_precision: float
+    confidence: np.ndarray
+    is_link: np.ndarray
+
+    @classmethod
+    def of(cls, drawn: Simulated, seed: int) -> "Scored":
+        known = Known((drawn.series,), drawn.truth, directed=True).shuffled(seed)
+        graph, truth = known.learned(), known.truth
+        links = {(edge.source, edge.target): edge.directed for edge in graph.edges}
+        selected = [truth[pair] or (truth.T[pair] and not links[pair]) for pair in links]
+        others = ~np.eye(len(truth), dtype=bool)
+        figures = (known.match(graph).recall, known.average_precision(graph.scores))
+        assert graph.confidence is not None
+        return cls(np.array(selected, bool), *figures, graph.confidence[others], truth[others])
 
 
 def learned(values: np.ndarray) -> Graph:
-    return Discovery.fit(gst.Series.from_array(values)).graph()
+    return discover([gj.Series.from_array(values)])
 
 
 def uneven(seed: int) -> np.ndarray:
     """A ring crossed by a branching line, with each share changed by up to a half."""
     lines = {"ring": along("ABCDEF", loop=True), "line": along("XBYEZ") + along("YPQ")}
-    moves = gst.Network(lines).transition()
+    moves = gj.Network(lines).transition()
     np.fill_diagonal(moves, 0)
     moves *= np.random.default_rng(seed).uniform(0.5, 1.5, moves.shape)
     moves /= np.maximum(1, moves.sum(axis=1, keepdims=True) / 0.9)
     return moves + np.diag(1 - moves.sum(axis=1))
 
 
-def public(folder: Path) -> Rows:
-    yield ["Set", "Scored", "Average precision", "Precision", "Recall"]
-    for name, read in SETS.items():
-        known = read(folder).shuffled(0)
-        graph = learned(known.values)
-        found, real = graph.weights != 0, known.truth != 0
-        match = (
-            Match.of(found, real) if known.directed else Match.of(found | found.T, real | real.T)
-        )
-        figures = (known.average_precision(graph.scores), match.precision, match.recall)
-        yield [name, "directed" if known.directed else "undirected", *map("{:.3f}".format, figures)]
+def family(seeds: Iterable[int]) -> Rows:
+    scored = {seed: Scored.of(simulated(seed), seed) for seed in seeds}
+    groups = {
+        kind.__name__.replace("_", " "): [s for seed, s in scored.items() if seed % len(KINDS) == n]
+        for n, kind in enumerate(KINDS)
+    }
+    yield ["Kind", "Series", "Selected links", "False", "Recall", "Average precision"]
+    for name, group in (groups | {"All": list(scored.values())}).items():
+        selected = np.concatenate([one.selected for one in group])
+        means = np.mean([(one.recall, one.average_precision) for one in group], axis=0)
+        counts = [str(len(group)), f"{len(selected):,}", f"{1 - selected.mean():.1%}"]
+        yield [name, *counts, *map("{:.2f}".format, means)]
+    confidence = np.concatenate([one.confidence for one in scored.values()])
+    is_link = np.concatenate([one.is_link for one in scored.values()])
+    for low, high in itertools.pairwise(_CONFIDENCES):
+        found = is_link[(low < confidence) & (confidence <= high)]
+        yield [f"Confidence {low} to {high}", "", f"{len(found):,}", f"{1 - found.mean():.1%}"]
+
+
+def lorenz(seeds: int) -> Rows:
+    yield ["Lorenz-96, forcing", "Mean F1", "Least F1"]
+    for forcing in (10, 40):
+        drawn = (lorenz_96(HELD_OUT + seed, forcing=forcing) for seed in range(seeds))
+        known = [Known((x.series,), x.truth, directed=True).shuffled(0) for x in drawn]
+        f1 = [one.match(one.learned()).f1 for one in known]
+        yield [str(forcing), f"{np.mean(f1):.3f}", f"{min(f1):.3f}"]
+
+
+def gates(seeds: int) -> Rows:
+    yield ["Gate counts", "Average precision", "Precision", "Recall"]
+    lines = {"a": "ABCDEFGHIJKL", "b": "MNOPDQRSTU", "c": "VWXSYHZabc"}
+    network = gj.Network({name: along(stops) for name, stops in lines.items()})
+    metros = [gj.simulate_gates(network, seed=HELD_OUT + seed) for seed in range(seeds)]
+    for name, used in {"entries": slice(1), "exits": slice(1, 2), "both": slice(2)}.items():
+        figures, matches = [], []
+        for metro in metros:
+            known = Known(metro[used], metro.tracks, directed=False).shuffled(0)
+            graph = known.learned()
+            figures.append(known.average_precision(graph.scores))
+            matches.append(known.match(graph))
+        match = Match(*np.sum(matches, axis=0))
+        yield [name, *map("{:.2f}".format, (np.mean(figures), match.precision, match.recall))]
 
 
 def independent(seeds: int) -> Rows:
@@ -86,9 +149,9 @@ def metros(networks: dict[str, Callable[[int], np.ndarray]], seeds: int) -> Rows
             for seed in range(seeds):
                 truth = network(seed)
                 values = simulate(jax.random.key(seed), truth, noise, episodes=episodes, steps=20)
-                known = Known(np.asarray(values), truth, directed=True).shuffled(seed)
-                ours.append(Match.of(learned(known.values).weights, known.truth).f1)
-                pairs = StepPairs.of(gst.Series.from_array(known.values))
+                known = Known.of(np.asarray(values), truth, directed=True).shuffled(seed)
+                ours.append(known.match(known.learned()).f1)
+                pairs = StepPairs.of(known.measures[0])
                 weights = least_squares(pairs.inputs, pairs.targets, project=jax.nn.relu)
                 rival.append(best_f1(np.asarray(weights), known.truth))
             figures = (np.mean(ours), min(ours), np.mean(rival))
@@ -99,7 +162,9 @@ def define(values: flags.FlagValues) -> None:
     data = os.environ.get("GRAPHST_DATA")
     flags.DEFINE_string("data", data, "The folder of docs/data.md.", flag_values=values)
     flags.DEFINE_integer("seeds", 5, "Runs of each case.", lower_bound=1, flag_values=values)
-    parts = "public,independent,small,london"
+    doc = "Series of each kind in the family."
+    flags.DEFINE_integer("draws", 20, doc, lower_bound=1, flag_values=values)
+    parts = "family,lorenz,gates,independent,small,london"
     flags.DEFINE_list("parts", parts, "The tables to make.", flag_values=values)
 
 
@@ -110,18 +175,19 @@ def main(values: flags.FlagValues) -> None:
 
     small = {"The article's": lambda _: article_network().transition(), "Uneven rates": uneven}
     tables = {
-        "public": lambda: public(folder()),
+        "family": lambda: family(range(HELD_OUT, HELD_OUT + values.draws * len(KINDS))),
+        "lorenz": lambda: lorenz(values.seeds),
+        "gates": lambda: gates(values.seeds),
         "independent": lambda: independent(values.seeds),
         "small": lambda: metros(small, values.seeds),
         "london": lambda: metros({"London": lambda _: london(folder()).transition()}, values.seeds),
     }
     if unknown := set(values.parts) - tables.keys():
-        raise gst.InputError(f"--parts: there is no {min(unknown)!r}; use {', '.join(tables)}.")
+        raise gj.InputError(f"--parts: there is no {min(unknown)!r}; use {', '.join(tables)}.")
     for part in values.parts:
         for number, row in enumerate(tables[part]()):
-            print(
-                "|", " | ".join(row), "|" + ("\n|" + " --- |" * len(row)) * (not number), flush=True
-            )
+            rule = "\n|" + " --- |" * len(row) if number == 0 else ""
+            print("|", " | ".join(row), "|" + rule, flush=True)
         print()
 
 

@@ -176,8 +176,9 @@ class Recovered:
             measured = f" of {self.measures[0].name}" if len(self.measures) > 1 else ""
             model, persistence = self.forecast["model"], self.forecast["persistence"]
             lines.append(
-                f"Held-out forecast{measured}: RMSE {model['rmse']:.4g} and MAE {model['mae']:.4g}; "
-                f"persistence has {persistence['rmse']:.4g} and {persistence['mae']:.4g}."
+                f"Held-out forecast{measured}: RMSE {model['rmse']:.4g} and "
+                f"MAE {model['mae']:.4g}; persistence has {persistence['rmse']:.4g} and "
+                f"{persistence['mae']:.4g}."
             )
         else:
             lines.append("No forecast error: --holdout is 0, or the series is too short to split.")

@@ -164,8 +164,8 @@ class Series:
 def check_size(steps: int, nodes: int) -> None:
     if nodes > MAX_SERIES_NODES:
         raise InputError(
-            f"There are {nodes:,} nodes; the limit is {MAX_SERIES_NODES:,}. A series has one column per "
-            "node and one row per step: transpose it, or keep fewer nodes."
+            f"There are {nodes:,} nodes; the limit is {MAX_SERIES_NODES:,}. A series has one "
+            "column per node and one row per step: transpose it, or keep fewer nodes."
         )
     if steps * nodes > MAX_READINGS:
         raise InputError(

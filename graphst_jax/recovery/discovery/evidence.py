@@ -76,12 +76,13 @@ class Evidence:
         notes = _refine(search)
         linear = search if measure.linear is panel else search.on(measure.linear)
         tick()
-        floor = _EXACT * np.mean(panel.innovations**2, axis=1)
-        partials = SameStep(search.residuals, panel.freedom, floor)
+        variance = np.mean(panel.innovations**2, axis=1)
+        partials = SameStep(search.residuals, panel.freedom, _EXACT * variance)
         drivers = Drivers.none(panel.nodes)
         if len(search.drivers):
             drivers = find_drivers(search.residuals)
-        is_shared = bool(len(search.drivers)) or partials.are_shared
+        unexplained = np.median(np.mean(search.residuals**2, axis=1) / variance.clip(1e-12))
+        is_shared = bool(len(search.drivers)) or partials.are_shared(unexplained)
         lagged = _lagged_terms(search, linear)
         if is_shared:
             lagged = _confirmed(lagged, measure, search.lag_prices)

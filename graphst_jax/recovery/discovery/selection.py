@@ -24,7 +24,11 @@ _TESTED_PER_NODE, _LEAST_TESTED = 3, 100
 _CROWD = 200  # pairs, from which on a pair is judged against the others
 _SMALL = 200  # nodes, among which it costs nothing to rank all pairs by closeness
 _EVEN = 1.5  # times the textbook error, up to which the jackknife finds nothing amiss
-_DENSE, _FEW_NODES = 0.4, 8
+_DENSE, _FEW_NODES = 0.4, 8  # the share of linked pairs that no sparse network of that size has
+_NO_FIT = (
+    "A sparse network does not fit these series: a large share of all pairs seem linked, "
+    "as when much that drives them was not recorded. So no link is selected."
+)
 
 
 class Candidates(NamedTuple):
@@ -196,13 +200,7 @@ def _graph(found: Candidates, scores: np.ndarray, self_weights: np.ndarray) -> G
     chosen = found.where(found.odds >= special.logit(SELECTED))
     notes: tuple[str, ...] = ()
     if nodes >= _FEW_NODES and len(set(chosen.pair(nodes))) > _DENSE * nodes * (nodes - 1) / 2:
-        chosen, notes = (
-            chosen.where(chosen.odds < 0),
-            (
-                "A sparse network does not fit these series: a large share of all pairs seem linked, "
-                "as when much that drives them was not recorded. So no link is selected.",
-            ),
-        )
+        chosen, notes = chosen.where(chosen.odds < 0), (_NO_FIT,)
         confidence *= _DENSE
     edges = [
         _edge(Candidates(*row)) for row in zip(*chosen.where(np.argsort(-chosen.odds)), strict=True)

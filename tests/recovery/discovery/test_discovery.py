@@ -4,20 +4,18 @@ import itertools
 import jax
 import numpy as np
 import pytest
-from graphst_jax.recovery.discovery.equations import measure
-from graphst_jax.recovery.discovery.panel import Panel, Scaling
-from graphst_jax.recovery.discovery.screening import Terms, _moments
-from graphst_jax.recovery.discovery.significance import cutoff
-from graphst_jax.recovery.discovery.stepwise import solve
+from helpers.network_data import london
 from hypothesis import given
 from hypothesis import strategies as st
-from network_data import SETS, london
 from recovery_quality import INDEPENDENT, learned, uneven
-from scipy import signal, stats
+from scipy import signal
 from sklearn.metrics import precision_recall_curve
 
 import graphst_jax as gst
-from graphst_jax.recovery.discovery.learner import Discovery
+from graphst_jax.recovery.discovery.lagged.reading_noise import allow_for_reading_noise
+from graphst_jax.recovery.discovery.lagged.search import Search
+from graphst_jax.recovery.discovery.learner import discover
+from graphst_jax.recovery.discovery.preparation.panel import prepare
 from graphst_jax.recovery.metrics import Match, best_f1
 from graphst_jax.recovery.metro.network import article_network
 from graphst_jax.recovery.metro.simulator import Noise, simulate
@@ -44,48 +42,6 @@ def autoregression(weights, same_step=0, steps=3000):
     return values
 
 
-def panel_of(series, lags):
-    return Panel.of(series, Scaling.of(series, np.arange(series.nodes)), lags)
-
-
-def test_the_moments_are_those_of_the_explicit_design_in_ragged_episodes():
-    rng = np.random.default_rng(0)
-    starts = np.isin(np.arange(40), [0, 1, 3, 12, 30])
-    series = gst.Series(tuple("abc"), rng.normal(size=(40, 3)), starts, np.zeros(40, int))
-    panel = panel_of(series, 3)
-    rows = panel.values[:, panel.places].T
-    later = np.flatnonzero(~starts)
-    past = np.hstack([rows[later - lag] * (series.age[later, None] >= lag) for lag in (1, 2, 3)])
-    gram, cross, _ = _moments(panel.values, panel.follows, 3)
-    np.testing.assert_allclose(gram, past.T @ past / len(later), atol=1e-5)
-    np.testing.assert_allclose(cross, rows[later, :3].T @ past / len(later), atol=1e-5)
-
-
-def test_an_equation_with_every_term_is_least_squares_with_its_t_statistics():
-    values = autoregression(np.array([[[0.5, 0.2], [-0.1, 0.3]]]), steps=20_000)
-    panel = panel_of(gst.Series.from_array(values), 1)
-    terms = Terms(np.tile([0, 1, 2], (2, 1)), np.ones((2, 3), int), np.ones((2, 3), bool))
-    equations = measure(panel, terms, need=np.zeros((2, 3)))
-    found = solve(equations, terms, np.zeros(2), np.zeros((2, 3)), ~terms.used)
-    rows = panel.values[:3, panel.places].T.astype(float)
-    weights, squares, *_ = np.linalg.lstsq(rows[:-1], rows[1:, :2])
-    errors = np.sqrt(np.outer(np.diag(np.linalg.inv(rows[:-1].T @ rows[:-1])), squares) / 20_000)
-    np.testing.assert_allclose(found.coefficients[:, :2], weights[:2].T, atol=1e-4)
-    np.testing.assert_allclose(found.z[:, :2], (weights / errors)[:2].T, rtol=0.06)
-
-
-@given(st.integers(0, 2**31), st.integers(100, 20_000))
-def test_the_cutoff_passes_clear_links_and_stays_above_bonferroni_without_company(seed, tests):
-    chance = np.random.default_rng(seed).normal(size=tests)
-    found = cutoff(np.append(chance, [15, -20, 40]))
-    assert stats.norm.isf(0.1 / tests) < found < 15
-
-
-def test_the_cutoff_comes_down_to_many_faint_links():
-    chance = np.random.default_rng(0).normal(size=1000)
-    assert cutoff(np.append(chance, np.linspace(4, 5, 30))) <= 4 < 5 < cutoff(chance)
-
-
 @pytest.mark.parametrize(
     ("kind", "top"), [("state_multiplicative", 1), ("state_additive", 1), ("state_additive", 50)]
 )
@@ -99,20 +55,21 @@ def test_recovery_is_exact_at_every_level_of_state_noise(kind, top):
 @pytest.mark.parametrize("transition", [ARTICLE, uneven(0)], ids=["article", "uneven"])
 def test_noise_on_the_readings_is_measured_and_corrected(transition, level, episodes):
     values, truth = traffic(transition, episodes, reading_multiplicative=level)
-    found = Discovery.fit(gst.Series.from_array(values))
-    graph = found.graph()
+    graph = learned(values)
     assert Match.of(graph.weights, truth).f1 >= 0.99
     np.testing.assert_allclose(graph.weights + np.diag(graph.self_weights), truth, atol=0.06)
     variance = np.mean(values[:, :-1] ** 2, axis=(0, 1)) / (1 + 12 / level**2)
-    np.testing.assert_allclose(
-        found.model.reading_noise * found.scaling.scales**2, variance, rtol=0.1
-    )
+    panel = prepare(gst.Series.from_array(values)).linear
+    search = Search(panel, 3)
+    search.add_links(3)
+    assert allow_for_reading_noise(search)
+    np.testing.assert_allclose(search.noise * panel.scales**2, variance, rtol=0.1)
 
 
 def test_noise_on_the_state_is_not_taken_for_noise_on_the_readings():
-    assert not Discovery.fit(
-        gst.Series.from_array(traffic(state_multiplicative=1.0)[0])
-    ).model.noisy
+    assert "Noise on the readings" not in " ".join(
+        learned(traffic(state_multiplicative=1.0)[0]).notes
+    )
 
 
 @pytest.mark.parametrize(
@@ -185,9 +142,9 @@ def test_independent_series_have_no_graph(kind, steps):
 
 def test_a_prior_helps_faint_links_and_does_not_invent_any():
     values, truth = traffic(episodes=24, state_multiplicative=1.0)
-    with_prior = functools.partial(Discovery.fit, gst.Series.from_array(values))
+    with_prior = functools.partial(discover, [gst.Series.from_array(values)])
     alone, helped, misled = (
-        Match.of(with_prior(prior=prior).graph().weights, truth) for prior in (None, truth, truth.T)
+        Match.of(with_prior(prior=prior).weights, truth) for prior in (None, truth, truth.T)
     )
     assert helped.correct > alone.correct
     assert max(helped.false, misled.false) <= alone.false + 1
@@ -211,21 +168,6 @@ def test_the_best_f1_is_scikit_learns(seed):
     assert best_f1(scores, truth) == pytest.approx(expected)
 
 
-@pytest.mark.parametrize(
-    ("name", "least"),
-    [
-        ("Danube", 0.97),
-        ("Hangzhou", 0.27),
-        ("NetSim 3", 0.81),
-        ("Finance 40_1", 0.96),
-        ("Finance 40_1_3", 0.93),
-    ],
-)
-def test_public_series_are_ranked_as_well_as_by_their_best_classical_method(data, name, least):
-    known = SETS[name](data / "network").shuffled(1)
-    assert known.average_precision(learned(known.values).scores) >= least
-
-
 def test_london_is_recovered_at_the_highest_state_noise(data):
     values, truth = traffic(london(data / "network").transition(), state_multiplicative=1.0)
-    assert Match.of(learned(values).weights, truth).f1 >= 0.98
+    assert Match.of(learned(values).weights, truth).f1 >= 0.99

@@ -19,7 +19,7 @@ _DEEPEST = 4
 _STEPS_PER_ROW = 6
 _MOST_ROWS = 4000
 _CALM_STEPS = 21
-_PROPOSED = 3  # for each target
+_PROPOSED = 6  # for each target
 
 
 class DenseModel:

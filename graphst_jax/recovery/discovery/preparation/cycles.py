@@ -101,10 +101,10 @@ class Cycles:
         # Changes are nearly independent, as the test needs, even where the levels are not.
         changes = np.diff(values, axis=0, prepend=values[:1])
         changes[series.starts] = np.nan
-        if not calendar.repeats or not _differ(changes, calendar.slot).any():
-            if calendar.weekday is None or not _differ(changes, _week_slot(calendar)).any():
-                return cls(calendar, centre, None, None)
-        return cls(calendar, centre, Means.of(values, calendar.slot), None)
+        has_cycle = calendar.repeats and _differ(changes, calendar.slot).any()
+        if not has_cycle and calendar.weekday is not None:
+            has_cycle = _differ(changes, _week_slot(calendar)).any()
+        return cls(calendar, centre, Means.of(values, calendar.slot) if has_cycle else None, None)
 
     def with_habits(self, deviations: np.ndarray) -> Self:
         """With the weekday means of `deviations`, for the nodes whose readings they predict."""

@@ -44,13 +44,16 @@ class SameStep:
     def z(self) -> np.ndarray:
         return self.partial / self.errors / self.errors[:, None]
 
-    @property
-    def are_shared(self) -> bool:
-        """Whether the typical pair is clearly more correlated than by chance."""
+    def are_shared(self, unexplained: float) -> bool:
+        """Whether the typical pair is more correlated than by chance, and enough so to matter.
+
+        It matters little if the residuals are a small share, `unexplained`, of all that happens.
+        """
         rows = self.rows[:: 1 + len(self.rows) // _SAMPLE]
         sizes = np.abs(rows @ rows.T)[np.triu_indices(len(rows), 1)]
         by_chance = (1 + 3 / np.sqrt(len(sizes))) * 0.6745 / np.sqrt(self.count)
-        return len(rows) > 3 and bool(np.median(sizes) > max(_LEAST_SHARED, by_chance))
+        typical = np.median(sizes)
+        return len(rows) > 3 and bool(typical > by_chance and typical * unexplained > _LEAST_SHARED)
 
     def tested(self, pairs: np.ndarray, drivers: Drivers) -> np.ndarray:
         """For (pairs, 2) nodes, z-scores that hold across the parts of the series.
