@@ -40,19 +40,20 @@ class Trait(NamedTuple):
 
 
 TRAITS = {
-    "position": Trait("place", 2.5, 0, 96),
+    "position": Trait("place", 4.5, 0, 96),
     "area": Trait("place", 0.25, 0.25, mixed_units=True),
     "centrality": Trait("place", 0, 1.5, mixed_units=True),
     "urbanity": Trait("place", 0, 1.0),
     "volume": Trait("trips", 0.5, 0.25, mixed_units=True),
     "size": Trait("trips", 0.125, 1.0, mixed_units=True),
     "size_bands": Trait("trips", 1.0, 0, 24),
+    "density": Trait("trips", 0.3, 0, mixed_units=True),
     "distances": Trait("trips", 0.25, 0),
     "spread": Trait("trips", 0.05, 0.5, mixed_units=True),
     "access": Trait("trips", 0, 1.0, mixed_units=True),
     "rhythm": Trait("trips", 1.5, 1.0, 24),
     "rhythm_mix": Trait("trips", 0.75, 1.0),
-    "outflows": Trait("trips", 3.0, 0, 40),
+    "outflows": Trait("trips", 4.0, 0, 40),
     "inflows": Trait("trips", 0.5, 0, 40),
     "outflow_mix": Trait("trips", 0.25, 0, 24),
     "inflow_mix": Trait("trips", 0.75, 0, 24),
@@ -67,7 +68,7 @@ TRAITS = {
     "trips_nearby": Trait("trips", 0.125, 0, mixed_units=True),
     "trips_of_district": Trait("trips", 0, 0.5, mixed_units=True),
     "trips_if_urban": Trait("trips", 0, 0.5, mixed_units=True),
-    "pois": Trait("pois", 0.4, 0.3, 32),
+    "pois": Trait("pois", 0.35, 0.3, 32),
     "poi_mix": Trait("pois", 0.05, 0.05, 24),
     "poi_size": Trait("pois", 0.1, 0.1, mixed_units=True),
     "pois_nearby": Trait("pois", 0.05, 1.0),
@@ -186,6 +187,7 @@ def _trip_traits(
         character = np.hstack([character, bands])
         around = geography.surroundings(known)
         traits |= {"distances": bands, "trips_nearby": around @ character}
+        traits["density"] = _density(totals, geography, known)
         if not local:
             traits |= _in_the_city(totals, geography, known, character)
             character = np.hstack([character, traits["access"]])
@@ -195,6 +197,14 @@ def _trip_traits(
         weights = side.sum(axis=1)[:, None] + _FEW_TRIPS
         traits[name] = (side @ character + _FEW_TRIPS * usual) / weights
     return traits
+
+
+def _density(totals: np.ndarray, geography: Geography, known: np.ndarray) -> np.ndarray:
+    """How closely the departures and the regions are packed, and how busy the surroundings are."""
+    per_area = np.exp(-geography.log_areas)
+    around = [geography.smoothed(totals, steps, known) for steps in (1, _NEIGHBOURHOOD)]
+    packing = np.sqrt([totals[:, 0] * per_area, per_area]).T
+    return np.hstack([packing, np.log(np.hstack(around) + 2 * _FEW_TRIPS)])
 
 
 def _in_the_city(

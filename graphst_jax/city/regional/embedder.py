@@ -13,6 +13,7 @@ from graphst_jax.city.data.city import City
 from graphst_jax.city.encoders import GraphEncoder
 from graphst_jax.city.features.geography import Geography
 from graphst_jax.city.features.profiles import Components, Profiler, Survey
+from graphst_jax.city.features.resemblance import Resemblance
 from graphst_jax.city.features.scaling import Standard
 from graphst_jax.city.features.sources import origin_destination
 from graphst_jax.city.features.traits import TRAITS
@@ -31,12 +32,14 @@ class RegionalEmbedder(NamedTuple):
 
     Attributes:
         profiler: Makes each region's profile.
+        resemblance: Adds to a profile what is not linear in it.
         scale: Brings the profile's columns of data to a mean square of 1.
         axes: (inputs, width) the profiles' principal axes, scaled to give a mean square of 1.
         output: Centres and scales the embeddings.
     """
 
     profiler: Profiler
+    resemblance: Resemblance
     scale: np.ndarray
     axes: np.ndarray
     output: Standard
@@ -47,9 +50,13 @@ class RegionalEmbedder(NamedTuple):
     ) -> tuple[Self, list[Inputs]]:
         """Returns each city's inputs too."""
         profiler, surveys = Profiler.fit(cities, geographies, config)
+        profiles = [
+            profiler.profile(s, c.coordinates) for c, s in zip(cities, surveys, strict=True)
+        ]
+        resemblance = Resemblance.fit(np.vstack(profiles), local=profiler.local)
         one = np.ones((), np.float32)
-        blank = cls(profiler, one, one, Standard(0 * one, one))
-        unscaled = [blank._inputs(*pair) for pair in zip(cities, surveys, strict=True)]
+        blank = cls(profiler, resemblance, one, one, Standard(0 * one, one))
+        unscaled = [blank._inputs(*each) for each in zip(cities, surveys, profiles, strict=True)]
         values = np.vstack([inputs.values for inputs in unscaled])
         scale = one / (np.sqrt(np.mean(values**2)) or 1)
         places = int(np.sum(profiler.column_sources == "place"))
@@ -66,10 +73,14 @@ class RegionalEmbedder(NamedTuple):
             n: Components(**saved["components"][n]) for n in TRAITS if n in saved["components"]
         }
         profiler = Profiler(components, bool(saved["local"]), bool(saved["counted"]))
-        return cls(profiler, tree["scale"], tree["axes"], Standard(**tree["output"]))
+        kernel = tree["resemblance"]
+        resemblance = Resemblance(**kernel | {"components": Components(**kernel["components"])})
+        return cls(profiler, resemblance, tree["scale"], tree["axes"], Standard(**tree["output"]))
 
     def inputs(self, city: City, geography: Geography | None, config: Config) -> Inputs:
-        return self._scaled(self._inputs(city, self.profiler.survey(city, geography, config)))
+        survey = self.profiler.survey(city, geography, config)
+        profile = self.profiler.profile(survey, city.coordinates)
+        return self._scaled(self._inputs(city, survey, profile))
 
     def arrays(self, city: City, config: Config) -> Arrays:
         geography = Geography.of(city, config.geography_neighbours)
@@ -80,10 +91,12 @@ class RegionalEmbedder(NamedTuple):
     ) -> jax.Array:
         return self.output(_final_pass(config, encoder, params, *arrays, self.axes))
 
-    def _inputs(self, city: City, survey: Survey) -> Inputs:
-        profile = self.profiler.profile(survey, city.coordinates)
+    def _inputs(self, city: City, survey: Survey, profile: np.ndarray) -> Inputs:
         is_place = self.profiler.column_sources == "place"
-        values = profile[:, ~is_place] if not is_place.all() else np.zeros((city.regions, 1))
+        resemblance = self.resemblance(profile)
+        if not self.profiler.local:  # as every trait is
+            resemblance -= resemblance.mean(axis=0)
+        values = np.hstack([profile[:, ~is_place], resemblance])
         fixed = np.hstack([profile[:, is_place], _evidence(city, survey)])
         return Inputs(values.astype(np.float32), fixed.astype(np.float32))
 

@@ -6,12 +6,14 @@ import numpy as np
 import pytest
 from scipy import sparse
 from scipy.spatial import distance
+from sklearn.decomposition import KernelPCA
 from sklearn.linear_model import PoissonRegressor
 
 import graphst_jax as gj
 from graphst_jax.city.features import geography, gravity
 from graphst_jax.city.features.geography import Geography
 from graphst_jax.city.features.profiles import Profiler
+from graphst_jax.city.features.resemblance import Resemblance
 from graphst_jax.city.features.thinning import split_trips
 from graphst_jax.city.regional.links import region_links
 
@@ -71,3 +73,12 @@ def test_links_are_the_main_partners_whatever_the_order_of_ties():
     city = gj.City(ids=tuple("abcdefghijkl"), flows=sparse.csr_array(trips))
     heard = region_links(city, None, CONFIG).toarray()[:, 0]
     np.testing.assert_allclose(heard, 3 * np.array([0, 7, 6, 5, 4, 3, 0, 0, 0, 0, 0, 0]) / 25)
+
+
+def test_resemblance_is_kernel_pca_with_a_gaussian_kernel():
+    profiles = np.random.default_rng(0).normal(size=(60, 5)).astype(np.float32)
+    found = Resemblance.fit(profiles, local=True)(profiles)
+    squares = distance.cdist(profiles, profiles, "sqeuclidean")
+    expected = KernelPCA(kernel="precomputed").fit_transform(np.exp(-squares / squares.mean()))
+    expected *= np.sqrt(0.3 * profiles.var(axis=0).sum() / expected.var(axis=0).sum())
+    np.testing.assert_allclose(found @ found.T, expected @ expected.T, atol=0.01)

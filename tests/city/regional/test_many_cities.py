@@ -14,7 +14,7 @@ PLANTED = {f"city{seed}": gj.synthetic_city(64, seed=seed) for seed in range(4)}
 CITIES = {name: planted.to_city(slots=2) for name, planted in PLANTED.items()}
 UNSEEN = gj.synthetic_city(100, seed=9)
 NEW = UNSEEN.to_city(slots=2)
-CONFIG = gj.Config(width=16, steps=150, block_nodes=64, blocks=2)
+CONFIG = gj.Config(width=16, steps=600, block_nodes=64, blocks=2)
 
 
 @pytest.fixture(scope="module")
