@@ -6,8 +6,10 @@ import numpy as np
 import pytest
 from scipy import sparse
 from scipy.spatial import distance
+from sklearn.cluster import KMeans
 from sklearn.decomposition import KernelPCA
 from sklearn.linear_model import PoissonRegressor
+from sklearn.metrics import adjusted_rand_score
 
 import graphst_jax as gj
 from graphst_jax.city.features import geography, gravity
@@ -82,3 +84,10 @@ def test_resemblance_is_kernel_pca_with_a_gaussian_kernel():
     expected = KernelPCA(kernel="precomputed").fit_transform(np.exp(-squares / squares.mean()))
     expected *= np.sqrt(0.3 * profiles.var(axis=0).sum() / expected.var(axis=0).sum())
     np.testing.assert_allclose(found @ found.T, expected @ expected.T, atol=0.01)
+
+
+@pytest.mark.parametrize("regions", [100, 200, 600])
+def test_what_regions_are_for_outweighs_where_they_lie(regions):
+    planted = gj.synthetic_city(regions, seed=5)
+    found = KMeans(4, n_init=10, random_state=0).fit_predict(profile_of(planted.to_city())[1])
+    assert adjusted_rand_score(planted.districts, found) > 0.95

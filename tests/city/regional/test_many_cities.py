@@ -60,12 +60,12 @@ def test_categories_are_matched_by_name_and_the_rest_reported(trained):
         NEW,
         pois=np.pad(NEW.pois[:, ::-1], [(0, 0), (0, 1)], constant_values=3),
         categories=(*map(str.upper, NEW.categories[::-1]), "sauna"),
-        coordinates=NEW.coordinates * 3.28,
+        coordinates=NEW.coordinates * 4,  # exact, so that ties between neighbours stay ties
         polygons=None,
     )
     found = model.embed(renamed)
     expected = model.embed(dataclasses.replace(NEW, polygons=None))
-    np.testing.assert_allclose(found.embeddings, expected.embeddings, atol=0.02)
+    np.testing.assert_allclose(found.embeddings, expected.embeddings, atol=1e-4)
     assert "Matched 12 of 13 POI categories by name" in " ".join(found.notes)
     assert "times are left out" in " ".join(model.embed(UNSEEN.to_city(slots=3)).notes)
 
