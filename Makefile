@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test test-oldest test-newest lint format reference bench
+.PHONY: run test test-oldest test-newest lint format reference bench check-gpu
 
 run: .venv/.runtime
 	$(BIN)/python experiments/pretrain_city.py --out=runs/synthetic
@@ -32,6 +32,20 @@ reference: .venv/.runtime
 
 bench: .venv/.bench
 	$(BIN)/python benchmarks/throughput.py $(FLAGS)
+
+# The tests, the timings and the effect of TF32, on an NVIDIA GPU. It needs GRAPHST_DATA.
+QUALITY := $(BIN)/python experiments/benchmark_quality.py --rows=default,paper --seeds=3
+check-gpu: export XLA_PYTHON_CLIENT_PREALLOCATE := false
+check-gpu: .venv/.dev .venv/.bench
+	test -d "$(GRAPHST_DATA)/city"
+	$(BIN)/python -m pip install --quiet -c requirements.txt 'jax[cuda13]'
+	$(BIN)/python -c 'import jax; print(jax.devices("gpu"))'
+	$(MAKE) test
+	$(MAKE) bench FLAGS=--graph=$(GRAPHST_DATA)/city/graphst-authors-graph/graph.npz
+	$(BIN)/python benchmarks/features.py --features=pretrain,recover
+	$(BIN)/python benchmarks/recovery.py --grid=300
+	$(QUALITY)
+	JAX_DEFAULT_MATMUL_PRECISION=highest $(QUALITY)
 
 .venv/.runtime: requirements.txt pyproject.toml
 	$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or later is needed: make PYTHON=python3.11")'

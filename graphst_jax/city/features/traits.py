@@ -52,7 +52,7 @@ TRAITS = {
     "spread": Trait("trips", 0.05, 0.5, mixed_units=True),
     "access": Trait("trips", 0, 1.0, mixed_units=True),
     "rhythm": Trait("trips", 4.0, 1.0, 24),
-    "rhythm_mix": Trait("trips", 5.0, 1.0),
+    "rhythm_mix": Trait("trips", 7.0, 1.0),
     "outflows": Trait("trips", 4.0, 0, 40),
     "inflows": Trait("trips", 0.5, 0, 40),
     "outflow_mix": Trait("trips", 0.25, 0, 24),

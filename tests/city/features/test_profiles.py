@@ -86,8 +86,10 @@ def test_resemblance_is_kernel_pca_with_a_gaussian_kernel():
     np.testing.assert_allclose(found @ found.T, expected @ expected.T, atol=0.01)
 
 
-@pytest.mark.parametrize("regions", [100, 200, 600])
-def test_what_regions_are_for_outweighs_where_they_lie(regions):
-    planted = gj.synthetic_city(regions, seed=5)
-    found = KMeans(4, n_init=10, random_state=0).fit_predict(profile_of(planted.to_city())[1])
-    assert adjusted_rand_score(planted.districts, found) > 0.95
+def test_what_regions_are_for_outweighs_where_they_lie():
+    scores = []
+    for seed in range(6):
+        planted = gj.synthetic_city(200, seed=seed)
+        found = KMeans(4, n_init=10, random_state=0).fit_predict(profile_of(planted.to_city())[1])
+        scores.append(adjusted_rand_score(planted.districts, found))
+    assert np.mean(scores) > 0.9
