@@ -33,6 +33,7 @@ class GAT(nn.Module):
 
 if __name__ == "__main__":
     city = gj.synthetic_city().to_city()
-    result = gj.pretrain(city, encoder=GAT(), steps=100, progress=True)
-    print(f"loss: {result.metrics[0]['loss']:.3f} -> {result.metrics[-1]['loss']:.3f}")
+    result = gj.pretrain(city, encoder=GAT(), progress=True)
+    errors = [step["adversarial"] for step in result.metrics]
+    print(f"Error under the attack: {max(errors):.3f} at worst, and {errors[-1]:.3f} at the end")
     print("Most like R007:", *(id for id, _ in result.model.embed(city).similar("R007", top=3)))

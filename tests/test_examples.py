@@ -17,9 +17,11 @@ def numbers(text):
 
 
 CHECKS = {
-    "attack_your_graph": lambda out: numbers(out)[1] > numbers(out)[0] + 5,
+    "attack_your_graph": lambda out: (
+        numbers(out)[2] > 95 and numbers(out)[3] > numbers(out)[1] + 15
+    ),
     "compare_losses": lambda out: "losses=smooth" in out and "rent" in out,
-    "gat_encoder": lambda out: numbers(out)[1] < numbers(out)[0] and "Most like R007: R" in out,
+    "gat_encoder": lambda out: numbers(out)[1] < numbers(out)[0] / 2 and "Most like R007: R" in out,
     "own_training_loop": lambda out: "step 100" in out and 0 < numbers(out)[-1] < 0.5,
     "spread_loss": lambda out: numbers(out)[1] < numbers(out)[0],
 }
