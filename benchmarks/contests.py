@@ -84,7 +84,7 @@ class Step(NamedTuple):
             return draw(key)
         return jax.jit(jax.vmap(draw))(jax.random.split(key, batch) if batch > 1 else key[None])
 
-    def on_blocks(self, blocks: CityBlock) -> "Step":
+    def on_blocks(self, blocks: CityBlock) -> Step:
         """The same step on several blocks, each drawn from a stack."""
 
         def losses(params: Any, blocks: CityBlock, key: jax.Array) -> dict[str, jax.Array]:
@@ -97,7 +97,7 @@ class Step(NamedTuple):
         )
         return self._replace(trainer=trainer, data=blocks)
 
-    def in_bfloat16(self) -> "Step":
+    def in_bfloat16(self) -> Step:
         return self._replace(trainer=dataclasses.replace(self.trainer, precision="bfloat16"))
 
 

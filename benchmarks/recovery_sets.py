@@ -86,14 +86,14 @@ def main(values: flags.FlagValues) -> None:
         for name, sets, measure in tasks(data, values.sets):
             (_, first), (scores, again) = run_ours(sets), run_ours(sets)
             cells = [
-                f"{np.mean(list(map(measure, sets, scores))):.3f}",
+                f"{np.mean(list(map(measure, sets, scores, strict=True))):.3f}",
                 f"{first:.1f}, {again:.2f}",
             ]
             for peer in values.peers:
                 if len(sets[0].measures) > 1:
                     cells.append("")
                 elif "scores" in (found := run_peer(peer, sets, values, folder)):
-                    figure = np.mean(list(map(measure, sets, found["scores"])))
+                    figure = np.mean(list(map(measure, sets, found["scores"], strict=True)))
                     cells.append(f"{figure:.3f} in {found['seconds']:.2f} s")
                 else:
                     cells.append(f"over {found['seconds']:.0f} s")

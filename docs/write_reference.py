@@ -56,7 +56,10 @@ def reference() -> str:
     for title, exports in chapters.items():
         links = ", ".join(f"[`{name}`](#{_anchor(name, exports[name])})" for name in exports)
         contents.append(f"| {title} | {links} |")
-        entries += [f"## {title}", *itertools.chain(*map(_entry, exports, exports.values()))]
+        entries += [
+            f"## {title}",
+            *itertools.chain(*map(_entry, exports, exports.values(), strict=True)),
+        ]
     return "\n\n".join([INTRODUCTION.strip(), "\n".join(contents), *entries]) + "\n"
 
 

@@ -59,7 +59,7 @@ def main(values: flags.FlagValues) -> None:
 
     shape = (len(SWEEPS), len(LEVELS), values.seeds, len(_MEASURES))
     found = {
-        name: np.reshape(list(map(measures, fitted, whole, truths)), shape)
+        name: np.reshape(list(map(measures, fitted, whole, truths, strict=True)), shape)
         for name, fitted in models.items()
     }
     figure = Figure(figsize=(13, 10), layout="constrained")

@@ -61,7 +61,7 @@ class Scored(NamedTuple):
     is_link: np.ndarray
 
     @classmethod
-    def of(cls, drawn: Simulated, seed: int) -> "Scored":
+    def of(cls, drawn: Simulated, seed: int) -> Scored:
         known = Known((drawn.series,), drawn.truth, directed=True).shuffled(seed)
         graph, truth = known.learned(), known.truth
         links = {(edge.source, edge.target): edge.directed for edge in graph.edges}

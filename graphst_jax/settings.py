@@ -46,7 +46,7 @@ class Settings:
             **{f.name: settings[f.name] for f in dataclasses.fields(cls) if f.name in settings}
         )
 
-    def changed(self, base: "Settings | None" = None) -> list[str]:
+    def changed(self, base: Settings | None = None) -> list[str]:
         """The names of the fields that differ from those of `base`, or from their defaults."""
         base = base or type(self)()
         return [name for name, value in vars(self).items() if value != getattr(base, name)]

@@ -44,7 +44,7 @@ class Default(NamedTuple):
     forecast: Callable[[gst.Series, int], np.ndarray]
 
     @classmethod
-    def fit(cls, series: gst.Series, cut: int) -> "Default":
+    def fit(cls, series: gst.Series, cut: int) -> Default:
         return cls(discover([series.rows(0, cut)]), Autoregression.fit(series, cut).forecast)
 
     def graph(self) -> Graph:

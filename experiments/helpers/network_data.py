@@ -25,10 +25,10 @@ class Known(NamedTuple):
     directed: bool
 
     @classmethod
-    def of(cls, values: np.ndarray, truth: np.ndarray, *, directed: bool) -> "Known":
+    def of(cls, values: np.ndarray, truth: np.ndarray, *, directed: bool) -> Known:
         return cls((gj.Series.from_array(values),), truth, directed)
 
-    def among(self, nodes: np.ndarray) -> "Known":
+    def among(self, nodes: np.ndarray) -> Known:
         """Those nodes alone, in that order."""
         measures = tuple(
             dataclasses.replace(m, ids=tuple(m.ids[n] for n in nodes), values=m.values[:, nodes])
@@ -36,7 +36,7 @@ class Known(NamedTuple):
         )
         return Known(measures, self.truth[np.ix_(nodes, nodes)], self.directed)
 
-    def shuffled(self, seed: int) -> "Known":
+    def shuffled(self, seed: int) -> Known:
         return self.among(np.random.default_rng(seed).permutation(len(self.truth)))
 
     def learned(self) -> Graph:

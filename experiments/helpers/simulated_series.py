@@ -38,7 +38,7 @@ class System:
     shocks: np.ndarray
 
     @classmethod
-    def draw(cls, seed: int) -> "System":
+    def draw(cls, seed: int) -> System:
         rng = np.random.default_rng(seed)
         sizes = _DESIGN_SIZES if seed < HELD_OUT else _HELD_OUT_SIZES
         nodes, steps = sizes[rng.integers(len(sizes))]

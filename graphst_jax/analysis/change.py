@@ -1,7 +1,7 @@
 """`change`: which regions changed between two periods, and in what."""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse, stats
@@ -15,9 +15,8 @@ from graphst_jax.city.results.facts import RegionFacts, slot_names
 from graphst_jax.errors import InputError
 from graphst_jax.names import rows_of
 from graphst_jax.tables.files.paths import is_path
-
-if TYPE_CHECKING:
-    from graphst_jax.city.fitted import Model
+lazy from graphst_jax.city.fitted import Model
+lazy from graphst_jax.city.results.model_files import load_model
 
 _FALSE_DISCOVERIES = 0.05
 _LEAST_SCORE = 0.05  # a tenth more or fewer trips than the trend
@@ -26,7 +25,7 @@ _SCORE_PER_SHIFT = 0.25
 _MOST_PHRASES = 3
 
 
-def change(model: "Model | Folder", city: City, *, out: Folder | None = None) -> Changes:
+def change(model: Model | Folder, city: City, *, out: Folder | None = None) -> Changes:
     """Ranks the regions by how much they changed, beyond sampling noise and the city's trend.
 
     It compares the volume, the daily rhythm and the partners of the trips, the number and the mix
@@ -65,8 +64,7 @@ def change(model: "Model | Folder", city: City, *, out: Folder | None = None) ->
     return result
 
 
-def model_of_one_city(source: "Model | Folder") -> "Model":
-    from graphst_jax.city.results.model_files import load_model  # imports JAX
+def model_of_one_city(source: Model | Folder) -> Model:
 
     model: Any = load_model(str(source)) if is_path(source) else getattr(source, "model", source)
     if not isinstance(getattr(model, "city", None), City):

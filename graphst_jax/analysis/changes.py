@@ -8,6 +8,7 @@ import pandas as pd
 
 from graphst_jax.analysis.answer import Folder, counted, write_folder
 from graphst_jax.city.results.embeddings import Embeddings, RegionTable
+lazy from graphst_jax.report.answers import change_report
 
 _LISTED = 10
 
@@ -74,7 +75,6 @@ class Changes(RegionTable):
 
     def write(self, out: Folder) -> None:
         """Writes change.csv, change.parquet and report.html into a new folder."""
-        from graphst_jax.report.answers import change_report
 
         frame = self.to_frame()
         write_folder(out, self.regions, {"change": frame}, frame, lambda: change_report(self))

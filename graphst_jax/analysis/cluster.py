@@ -28,6 +28,7 @@ from graphst_jax.names import from_spreadsheet, id_key, listed
 from graphst_jax.tables import columns
 from graphst_jax.tables.files.opening import Tables
 from graphst_jax.tables.options import TableOptions
+lazy from graphst_jax.report.answers import cluster_report
 
 MAX_CLUSTERS = 100
 _MOST_CHOSEN = 10
@@ -122,7 +123,6 @@ class Clusters(RegionTable):
 
     def write(self, out: Folder) -> None:
         """Writes clusters.csv and .parquet, types.csv and report.html into a new folder."""
-        from graphst_jax.report.answers import cluster_report
 
         frame = self.to_frame()
         tables = {"clusters": frame, "types": self.describe()}

@@ -8,6 +8,7 @@ import pandas as pd
 
 from graphst_jax.analysis.answer import Folder, counted, write_folder
 from graphst_jax.city.results.embeddings import Embeddings, RegionTable
+lazy from graphst_jax.report.answers import prediction_report
 
 COVERAGE = 0.9
 
@@ -139,7 +140,6 @@ class Predictions(RegionTable):
 
     def write(self, out: Folder) -> None:
         """Writes predictions.csv and .parquet, scores.csv and report.html into a new folder."""
-        from graphst_jax.report.answers import prediction_report
 
         frame = self.to_frame()
         # A number's interval shows that its region is far, but a class has only the flag.

@@ -75,7 +75,7 @@ class Method(NamedTuple):
     def objective(self, config: Config, swaps: Swaps) -> Objective:
         return {}
 
-    def prepare(self, cities: Mapping[str, City], config: Config, swaps: Swaps) -> "MethodRun":
+    def prepare(self, cities: Mapping[str, City], config: Config, swaps: Swaps) -> MethodRun:
         (city,) = cities.values()
         return MethodRun.prepare(self, city, config)
 

@@ -152,7 +152,7 @@ class Config(Settings):
         )
 
     @classmethod
-    def preset(cls, name: str, **overrides: object) -> "Config":
+    def preset(cls, name: str, **overrides: object) -> Config:
         """The named configuration, with `overrides` in place of its fields."""
         if name not in PRESETS:
             raise InputError(f"Unknown preset {name!r}; choose from {', '.join(PRESETS)}.")

@@ -31,6 +31,7 @@ from graphst_jax.training.devices import from_first_host, is_first_host, on_firs
 from graphst_jax.training.loop import Callback, Metrics, train
 from graphst_jax.training.objective import Params
 from graphst_jax.training.step import State
+lazy from graphst_jax.report.city import cities_report, city_report
 
 Cities = City | Mapping[str, City]
 
@@ -166,7 +167,6 @@ class Job:
         return self._identity(FORMAT_VERSION)
 
     def _write(self, path: Path, result: Pretrained) -> None:
-        from graphst_jax.report.city import cities_report, city_report  # slow to import
 
         write_embeddings(path, result)
         if result.model:

@@ -34,7 +34,7 @@ class BlockKeys(NamedTuple):
     terms: jax.Array
 
     @classmethod
-    def split(cls, key: jax.Array) -> "BlockKeys":
+    def split(cls, key: jax.Array) -> BlockKeys:
         return cls(*jax.random.split(key, len(cls._fields)))
 
     @property

@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import jax
 from jax.extend.core import get_opaque_trace_state
@@ -11,8 +11,6 @@ from graphst_jax.city.augmenter import Augmentation
 from graphst_jax.city.config import Config
 from graphst_jax.graphs.ascent import Perturbation
 from graphst_jax.graphs.blocks import Block
-
-Value = TypeVar("Value")
 
 
 class Restoration(NamedTuple):
@@ -26,7 +24,7 @@ class Restoration(NamedTuple):
     hidden: jax.Array
 
 
-class Lazy(Generic[Value]):
+class Lazy[Value]:
     """A value that is traced when it is first asked for."""
 
     def __init__(self, compute: Callable[[], Value]) -> None:

@@ -1,15 +1,12 @@
 """What the commands that analyse embeddings share."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from absl import flags
 
 from graphst_jax.cli.command import required
 from graphst_jax.cli.inputs import say
-
-if TYPE_CHECKING:
-    from graphst_jax import Changes, Clusters, Predictions
+lazy from graphst_jax import Changes, Clusters, Predictions
 
 
 def define_embeddings(values: flags.FlagValues) -> None:
@@ -26,7 +23,7 @@ def embeddings_of(values: flags.FlagValues) -> list[str]:
     return values.embeddings
 
 
-def present(result: "Changes | Clusters | Predictions", out: str) -> None:
+def present(result: Changes | Clusters | Predictions, out: str) -> None:
     say(result.notes)
     written = sorted(path for path in Path(out).expanduser().iterdir() if path.name[0] != ".")
     print(result, "Wrote:", *(f"  {path}" for path in written), sep="\n")

@@ -5,6 +5,7 @@ import logging
 import socket
 
 from absl import flags
+lazy import jax
 
 from graphst_jax.cli.command import define_settings, given_settings
 from graphst_jax.errors import InputError
@@ -28,7 +29,6 @@ def join_hosts(values: flags.FlagValues) -> None:
     """Connects to the other processes, if there are any. Only the first then says anything."""
     if not (given := given_settings(_Hosts, values)):
         return
-    import jax
 
     hosts = _Hosts(**given)
     # That service swallows SIGTERM, and a run needs no warning: it resumes from its checkpoints.

@@ -1,7 +1,7 @@
 """The flags that say what a city is made from, for every command that reads one."""
 
 import logging
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from absl import flags
 
@@ -9,9 +9,9 @@ import graphst_jax
 from graphst_jax.city.readers.options import ReadOptions
 from graphst_jax.cli.command import define_settings, given_settings
 from graphst_jax.errors import InputError
-
-if TYPE_CHECKING:
-    from graphst_jax import City, Model
+lazy from graphst_jax import City, Model
+lazy from graphst_jax.city.readers.folders import read_folders
+lazy from graphst_jax.city.readers.places.regions import polygon_table
 
 _FILES = ("regions", "pois", "trips", "attributes", "stations", "boundary")
 
@@ -37,12 +37,11 @@ def define_inputs(values: flags.FlagValues) -> None:
     define_settings(ReadOptions, values)
 
 
-def read_inputs(values: flags.FlagValues, **defaults: Any) -> "City | dict[str, City] | None":
+def read_inputs(values: flags.FlagValues, **defaults: Any) -> City | dict[str, City] | None:
     """The city that the flags name, if any; several folders give their cities by name.
 
     `defaults` are options that hold wherever they apply, unless a flag sets them.
     """
-    from graphst_jax.city.readers.folders import read_folders
 
     options = given_settings(ReadOptions, values)
     files = {name: values[name].value for name in _FILES if values[name].present}
@@ -52,7 +51,7 @@ def read_inputs(values: flags.FlagValues, **defaults: Any) -> "City | dict[str, 
     return cities if len(cities) > 1 else next(iter(cities.values()))
 
 
-def read_one_city(values: flags.FlagValues, **defaults: Any) -> "City | None":
+def read_one_city(values: flags.FlagValues, **defaults: Any) -> City | None:
     """As `read_inputs`, for a command that cannot take several cities."""
     found = read_inputs(values, **defaults)
     if isinstance(found, dict):
@@ -60,9 +59,8 @@ def read_one_city(values: flags.FlagValues, **defaults: Any) -> "City | None":
     return found
 
 
-def read_new_data(values: flags.FlagValues, model: "Model") -> "City | dict[str, City]":
+def read_new_data(values: flags.FlagValues, model: Model) -> City | dict[str, City]:
     """Data for `model`: in its time slots, and in its polygons unless others are given."""
-    from graphst_jax.city.readers.places.regions import polygon_table
 
     defaults: dict[str, Any] = {}
     known, city = model.city or model.vocabulary, model.city

@@ -6,6 +6,7 @@ import importlib
 import sys
 
 from graphst_jax.cli.interrupts import clean_interrupts
+lazy from graphst_jax.cli.command import run
 
 _OBJECTS_BETWEEN_COLLECTIONS = 500_000
 
@@ -41,8 +42,6 @@ def main() -> None:
         gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         atexit.register(gc.freeze)
         with clean_interrupts():
-            from graphst_jax.cli.command import run
-
             run(importlib.import_module(f"graphst_jax.cli.commands.{name}").COMMAND, arguments)
     else:
         sys.exit(f"Error: there is no command {name!r}.\n\n{USAGE}")

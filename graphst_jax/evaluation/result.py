@@ -3,10 +3,8 @@
 import dataclasses
 import html
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    import pandas
+lazy import pandas
 
 Row = dict[str, str | int | float]
 
@@ -77,9 +75,8 @@ class Evaluation:
         is_comparison = any("runs" in row for row in self.rows)
         return COLUMNS + COMPARISON_COLUMNS if is_comparison else COLUMNS
 
-    def to_frame(self) -> "pandas.DataFrame":
+    def to_frame(self) -> pandas.DataFrame:
         """`rows` as a data frame, without the columns that none of them has."""
-        import pandas
 
         return pandas.DataFrame(self.rows, columns=self.columns).dropna(axis=1, how="all")
 

@@ -155,7 +155,7 @@ def _swept_names(source: Any) -> list[str]:
     present = sorted(path.parent.name for path in folder.glob("*=*/config.json"))
     try:
         order = list(json.loads((folder / "sweep.json").read_bytes())["runs"])
-    except (OSError, ValueError, KeyError, TypeError):
+    except OSError, ValueError, KeyError, TypeError:
         order = []
     names = list(dict.fromkeys([*order, *present]))
     if unfinished := [name for name in names if not (folder / name / "embeddings.npz").exists()]:

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+lazy from sklearn.metrics import average_precision_score
 
 
 class Match(NamedTuple):
@@ -13,7 +14,7 @@ class Match(NamedTuple):
     false: int
 
     @classmethod
-    def of(cls, weights: np.ndarray, truth: np.ndarray) -> "Match":
+    def of(cls, weights: np.ndarray, truth: np.ndarray) -> Match:
         found, real = _pairs(weights) != 0, _pairs(truth) != 0
         return cls(*(int(np.sum(m)) for m in (found & real, real & ~found, found & ~real)))
 
@@ -36,7 +37,6 @@ class Match(NamedTuple):
 
 
 def average_precision(scores: np.ndarray, truth: np.ndarray) -> float:
-    from sklearn.metrics import average_precision_score  # slow to import
 
     return float(average_precision_score(_pairs(truth) != 0, _pairs(scores)))
 

@@ -27,6 +27,7 @@ from graphst_jax.runs.fingerprint import describe_terms, fingerprint
 from graphst_jax.runs.folder import Identity, RunFolder
 from graphst_jax.training.devices import in_float32
 from graphst_jax.training.objective import Changes, Objective, amend
+lazy from graphst_jax.report.network import network_report
 
 logger = logging.getLogger(__name__)
 
@@ -112,8 +113,6 @@ def recover(
             first.ids, graph, errors, truth, network, metrics, notes, measures, *placed
         )
         if claimed := claim():
-            from graphst_jax.report.network import network_report  # slow to import
-
             write_graph(claimed.path, result)
             page = network_report(result, dataclasses.asdict(config))
             write_text(claimed.path / "report.html", page)

@@ -6,6 +6,7 @@ import html
 from typing import Any
 
 import numpy as np
+lazy import pandas as pd
 
 from graphst_jax.recovery.durations import duration
 from graphst_jax.recovery.graph import Edge, Graph
@@ -118,7 +119,6 @@ class Recovered:
             >>> list(gj.recover(gj.simulate_metro()).to_frame().columns)
             ['source', 'target', 'weight', 'lag', 'directed', 'confidence']
         """
-        import pandas as pd
 
         frame = pd.DataFrame(self.edges, columns=Edge._fields)
         if self.step_seconds:

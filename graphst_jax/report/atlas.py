@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 import shapely
+lazy import reverse_geocode
 
 from graphst_jax.tables.geometry import middle
 
@@ -82,7 +83,6 @@ class Atlas:
         wordy = sum(bool(name) and not any(map(str.isdigit, name)) for name in self.names)
         if not self.on_earth or wordy > len(self.ids) / 2:  # such names are landmarks themselves
             return []
-        import reverse_geocode  # takes half a second to load its list
 
         lon, lat = shapely.get_coordinates(shapely.point_on_surface(self.shapes)).T
         found = reverse_geocode.search(np.column_stack([lat, lon]))

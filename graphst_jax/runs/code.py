@@ -41,7 +41,7 @@ def syntax_of(value: Any) -> list[str]:
     """The syntax tree of a function, class or module; empty if it has no source."""
     try:
         return [" ".join(_tokens(_tree(value)))]
-    except (OSError, TypeError, SyntaxError):
+    except OSError, TypeError, SyntaxError:
         return []
 
 

@@ -101,7 +101,7 @@ class RunFolder:
         try:
             saved = json.loads(self._config.read_bytes())
             version = int(saved["format_version"])
-        except (FileNotFoundError, ValueError, KeyError, TypeError):
+        except FileNotFoundError, ValueError, KeyError, TypeError:
             raise InputError(
                 f"--out: {self.path} holds files that are not a run's. Name a new or empty folder."
             ) from None
@@ -130,7 +130,7 @@ def saved_run(path: str | os.PathLike[str] | None) -> dict[str, Any]:
         saved = (
             json.loads(Path(path or "", "config.json").expanduser().read_bytes()) if path else {}
         )
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return {}
     return saved if isinstance(saved, dict) and "format_version" in saved else {}
 

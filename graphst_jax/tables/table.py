@@ -115,16 +115,16 @@ class Table:
         with reading(self.name):
             return self.connection.sql(sql).fetchall()
 
-    def where(self, condition: str, limit: int | None = None) -> "Table":
+    def where(self, condition: str, limit: int | None = None) -> Table:
         """The rows that meet an SQL `condition`, or the first `limit` of them."""
         rest = "" if limit is None else f" LIMIT {limit}"
         return dataclasses.replace(self, view=f"(FROM {self.view} WHERE {condition}{rest})")
 
-    def selecting(self, select: str) -> "Table":
+    def selecting(self, select: str) -> Table:
         """Other columns, for queries that know their names."""
         return dataclasses.replace(self, view=f"(SELECT {select} FROM {self.view})")
 
-    def sample(self, column: int) -> "Table":
+    def sample(self, column: int) -> Table:
         """The first few thousand rows in which `column` is filled."""
         return self.where(f"{self.text(column)} NOTNULL", _SAMPLE_ROWS)
 

@@ -4,6 +4,7 @@ import datetime
 import zoneinfo
 
 import numpy as np
+lazy import tzfpy
 
 from graphst_jax.errors import InputError
 from graphst_jax.tables.times import Time
@@ -17,15 +18,13 @@ def local_zone(time: Time, place: tuple[float, float] | None) -> datetime.tzinfo
     if name is None and str(time.zone) not in ("UTC", "Etc/UTC", "UTC+00:00", "tzutc()"):
         return time.zone
     if name is None and place is not None:
-        import tzfpy
-
         name = tzfpy.get_tz(*place) or None
     if name is None:
         time.table.say("its times are in UTC and stay so; --timezone moves them to a local clock.")
         return None
     try:
         zone = zoneinfo.ZoneInfo(name)
-    except (zoneinfo.ZoneInfoNotFoundError, ValueError, OSError):
+    except zoneinfo.ZoneInfoNotFoundError, ValueError, OSError:
         raise InputError(f"--timezone: there is no {name!r}. Name one like Asia/Tokyo.") from None
     if name != "UTC":
         time.table.say(f"its times are moved from UTC to {name}; --timezone=UTC leaves them.")

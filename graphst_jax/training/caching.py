@@ -5,6 +5,10 @@ import os
 import sys
 from pathlib import Path
 
+lazy import filelock
+lazy import jax
+lazy from jax.experimental.compilation_cache import compilation_cache
+
 _MAX_BYTES = 2**30
 
 
@@ -45,8 +49,6 @@ def stop_caching_per_host() -> None:
     Only process 0 writes to it. The others would then compile what it loads, and GPU hosts that
     tune their kernels together would wait for it for ever.
     """
-    import jax
-    from jax.experimental.compilation_cache import compilation_cache
 
     folder = jax.config.values["jax_compilation_cache_dir"]
     if jax.process_count() > 1 and folder and _is_local(folder):
@@ -66,7 +68,6 @@ def _remove_unfinished(folder: Path) -> None:
     ]
     if not unfinished:
         return
-    import filelock
 
     with contextlib.suppress(OSError), filelock.FileLock(folder / ".lockfile", timeout=10):
         for name in unfinished:

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import jax
 import jax.numpy as jnp
@@ -13,11 +13,9 @@ from jax.sharding import AxisType, Mesh, NamedSharding, PartitionSpec
 from graphst_jax.errors import GraphSTError
 
 _AXIS = "batch"
-Tree = TypeVar("Tree")
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def in_float32(function: Function) -> Function:
+def in_float32[Function: Callable[..., Any]](function: Function) -> Function:
     """Runs `function` as JAX does by default, also in a process that has enabled 64-bit types."""
 
     @functools.wraps(function)
@@ -35,14 +33,14 @@ def mesh_for(batch: int) -> Mesh | None:
     return Mesh(np.array(jax.devices()), (_AXIS,), axis_types=(AxisType.Auto,))
 
 
-def replicated(tree: Tree, mesh: Mesh | None) -> Tree:
+def replicated[Tree](tree: Tree, mesh: Mesh | None) -> Tree:
     """A copy on every device. Each host must pass the same values."""
     if mesh is None:
         return tree
     return jax.jit(lambda x: x, out_shardings=NamedSharding(mesh, PartitionSpec()))(tree)
 
 
-def mean_over_keys(
+def mean_over_keys[Tree](
     function: Callable[[Any, jax.Array], Tree], shared: Any, keys: jax.Array, mesh: Mesh | None
 ) -> Tree:
     """The mean of `function(shared, key)`, which does not depend on the number of devices."""
@@ -61,7 +59,7 @@ def mean_over_keys(
     return summed(shared, keys[places % count], jnp.asarray((places < count) / count))
 
 
-def _weighted_sum(
+def _weighted_sum[Tree](
     function: Callable[[Any, jax.Array], Tree], shared: Any, keys: jax.Array, weights: jax.Array
 ) -> Tree:
     """Side by side on an accelerator. In turn on a CPU, whose caches hold one at a time."""
@@ -76,11 +74,11 @@ def is_first_host() -> bool:
     return jax.process_index() == 0
 
 
-def from_first_host(tree: Tree) -> Tree:
+def from_first_host[Tree](tree: Tree) -> Tree:
     return tree if jax.process_count() == 1 else multihost_utils.broadcast_one_to_all(tree)
 
 
-def on_first_host(work: Callable[[], Tree]) -> Tree | None:
+def on_first_host[Tree](work: Callable[[], Tree]) -> Tree | None:
     """`work()` there, and None elsewhere. If it fails, every host stops, and none waits."""
     result, failed = None, True
     try:

@@ -129,7 +129,7 @@ def test_reconstruction_with_its_reward(step):
 
 def test_information(step):
     def s(first, second):
-        return np.exp(np.array(list(map(oracles.cos, first, second))) / 0.4)
+        return np.exp(np.array(list(map(oracles.cos, first, second, strict=True))) / 0.4)
 
     s1, s2, s3 = (
         s(step.sampled, step.resampled),

@@ -67,5 +67,5 @@ def test_lanes_with_different_budgets_are_independent():
     y = np.random.default_rng(2).normal(size=(3, 24)).astype(np.float32)
     limits = np.array([0, 2, 100], np.float32)
     np.testing.assert_allclose(
-        jax.vmap(project)(y, limits), list(map(project, y, limits)), atol=1e-5
+        jax.vmap(project)(y, limits), list(map(project, y, limits, strict=True)), atol=1e-5
     )

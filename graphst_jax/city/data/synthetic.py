@@ -87,7 +87,7 @@ class PlantedCity:
 
     def later(
         self, *, fading: int | None = None, delayed: int | None = None, seed: int = 1
-    ) -> "PlantedCity":
+    ) -> PlantedCity:
         """Another week, drawn anew from the same habits, in which two regions may have changed.
 
         Args:

@@ -5,7 +5,7 @@ count only relative to their city's, so a week and a month of the same traffic g
 """
 
 from collections.abc import Mapping
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse, special
@@ -15,7 +15,7 @@ from graphst_jax.city.features import sources
 from graphst_jax.city.features.gaps import with_medians
 from graphst_jax.city.features.geography import Geography
 
-Table: TypeAlias = np.ndarray | sparse.csr_array
+type Table = np.ndarray | sparse.csr_array
 
 
 class Trait(NamedTuple):

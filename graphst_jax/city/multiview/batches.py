@@ -1,6 +1,6 @@
 """The blocks of each step, drawn on the device."""
 
-from typing import Self, TypeVar
+from typing import Self
 
 import jax
 import jax.numpy as jnp
@@ -15,8 +15,6 @@ from graphst_jax.graphs.blocks import BlockCutter
 from graphst_jax.graphs.patches import patch_pool
 
 _ATTENDED_NEIGHBOURS = 8
-
-Indices = TypeVar("Indices", np.ndarray, jax.Array)
 
 
 class Patches(struct.PyTreeNode):
@@ -51,7 +49,7 @@ class Patches(struct.PyTreeNode):
         )
 
     @property
-    def feed(self) -> "Self | CityBlock":
+    def feed(self) -> Self | CityBlock:
         return jax.jit(Patches.cut)(self, self.patches[0]) if len(self.patches) == 1 else self
 
     @property
@@ -79,5 +77,5 @@ def attended_partners(city: CityGraph) -> np.ndarray:
     return strongest_partners(city.affinity, _ATTENDED_NEIGHBOURS)
 
 
-def _nodes_of(regions: Indices, run: int) -> Indices:
+def _nodes_of[Indices: (np.ndarray, jax.Array)](regions: Indices, run: int) -> Indices:
     return (regions[..., None] * run + np.arange(run)).reshape(*regions.shape[:-1], -1)

@@ -81,7 +81,7 @@ class PointTable:
             ]
         return f"coalesce({', '.join([*texts, repr('')])})"
 
-    def batches(self, regions: Regions, extra: Sequence[str] = ()) -> Iterator["PointBatch"]:
+    def batches(self, regions: Regions, extra: Sequence[str] = ()) -> Iterator[PointBatch]:
         """`extra` is SQL for further numbers of each row."""
         select = [self.count.sql, self.category_sql, *extra, *self.place.select]
         for counts, category, *rest in self.table.batches(select):

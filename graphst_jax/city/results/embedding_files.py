@@ -28,6 +28,7 @@ from graphst_jax.tables.geometry import holds_geometry, to_metres
 from graphst_jax.tables.numbers import number_sql, read_numbers
 from graphst_jax.tables.options import TableOptions
 from graphst_jax.tables.table import Table
+lazy from graphst_jax.city.results.model_files import load_model
 
 FEATURES_FILE = "features.parquet"
 _CENTRE_COLUMNS = ("x", "y")
@@ -130,11 +131,9 @@ def _read_filled(path: Path) -> dict[str, tuple[str, ...]]:
 
 def _read_facts(folder: Path, found: Embeddings, filled: dict[str, tuple[str, ...]]) -> RegionFacts:
     has_features = (folder / FEATURES_FILE).exists()
-    if not has_features and (folder / "model.npz").exists():  # format 1 has them in the model
-        from graphst_jax.city.results.model_files import load_model  # imports JAX
-
-        if city := load_model(folder).city:
-            return RegionFacts.of(city, filled)
+    is_format_1 = not has_features and (folder / "model.npz").exists()  # its model has them
+    if is_format_1 and (city := load_model(folder).city):
+        return RegionFacts.of(city, filled)
     vectors, shapes, on_earth = read_geoparquet(folder / "embeddings.parquet")
     features = read_geoparquet(folder / FEATURES_FILE)[0] if has_features else {"id": vectors["id"]}
     if not found.ids == tuple(vectors["id"]) == tuple(features.pop("id")):

@@ -5,18 +5,16 @@ import dataclasses
 import difflib
 import html
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy import geopandas
+lazy import pandas
 
 from graphst_jax.city.data.city import SOURCE_NAMES, City
 from graphst_jax.city.results.facts import RegionFacts
 from graphst_jax.errors import InputError
 from graphst_jax.names import folded, id_key, listed, rows_of
-
-if TYPE_CHECKING:
-    import geopandas
-    import pandas
 
 CITY_SEPARATOR = "/"
 
@@ -24,14 +22,14 @@ CITY_SEPARATOR = "/"
 class RegionTable:
     """A result with rows by region, which subclasses give as `to_frame`."""
 
-    def to_frame(self) -> "pandas.DataFrame":
+    def to_frame(self) -> pandas.DataFrame:
         raise NotImplementedError
 
     @property
-    def _regions(self) -> "Embeddings":
+    def _regions(self) -> Embeddings:
         raise NotImplementedError
 
-    def to_geodataframe(self, **options: Any) -> "geopandas.GeoDataFrame":
+    def to_geodataframe(self, **options: Any) -> geopandas.GeoDataFrame:
         """What `to_frame(**options)` returns, with each region's shape. It needs GeoPandas.
 
         Raises:
@@ -92,7 +90,7 @@ class Embeddings(RegionTable):
         filled: Mapping[str, tuple[str, ...]] | None = None,
         notes: Sequence[str] = (),
         model_id: str = "",
-    ) -> "Embeddings":
+    ) -> Embeddings:
         """The (regions, width) `vectors` of `city`'s regions, with its facts."""
         facts = RegionFacts.of(city, filled)
         return Embeddings(city.ids, vectors, filled or {}, tuple(notes), (), facts, model_id)
@@ -103,13 +101,12 @@ class Embeddings(RegionTable):
         return f"<{type(self).__name__}: {regions:,} regions{cities} in {width} dimensions>"
 
     @property
-    def _regions(self) -> "Embeddings":
+    def _regions(self) -> Embeddings:
         return self
 
     @property
-    def index(self) -> "pandas.Index":
+    def index(self) -> pandas.Index:
         """The ids, as whole numbers if they came in as such. Bare vectors are numbered."""
-        import pandas
 
         if not self.ids:
             return pandas.RangeIndex(len(self.embeddings), name="id")
@@ -132,14 +129,13 @@ class Embeddings(RegionTable):
     def vector_columns(self) -> dict[str, np.ndarray]:
         return {f"e{axis}": values for axis, values in enumerate(self.embeddings.T)}
 
-    def to_frame(self, *, features: bool = False, names: bool = False) -> "pandas.DataFrame":
+    def to_frame(self, *, features: bool = False, names: bool = False) -> pandas.DataFrame:
         """The vectors as the columns e0, e1, ..., indexed by id.
 
         Args:
             features: Add the named features, such as "pois: cafe". Tree models gain from them.
             names: Add the regions' cities and names, where they are known.
         """
-        import pandas
 
         columns: dict[str, Any] = self.naming_columns if names else {}
         columns |= self.vector_columns

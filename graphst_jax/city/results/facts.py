@@ -66,7 +66,7 @@ class RegionFacts:
         return cls(city.names, city.coordinates, shapes, on_earth, features, city.integer_ids)
 
     @classmethod
-    def joined(cls, parts: Sequence["RegionFacts"], sizes: Sequence[int]) -> Self:
+    def joined(cls, parts: Sequence[RegionFacts], sizes: Sequence[int]) -> Self:
         """Several cities' facts, one after another. A feature that a city lacks is unknown."""
         sized = list(zip(parts, sizes, strict=True))
         columns = [part.columns for part in parts]

@@ -9,6 +9,8 @@ from graphst_jax.cli.commands.embed import open_model
 from graphst_jax.cli.commands.pretrain import define_encoder
 from graphst_jax.cli.inputs import define_inputs, read_new_data
 from graphst_jax.errors import InputError
+lazy from graphst_jax.analysis.answer import check_folder
+lazy from graphst_jax.analysis.change import model_of_one_city
 
 USAGE = """Rank the regions by how much they changed since a run, beyond sampling noise.
 
@@ -27,8 +29,6 @@ def define(values: flags.FlagValues) -> None:
 
 
 def main(values: flags.FlagValues) -> None:
-    from graphst_jax.analysis.answer import check_folder
-    from graphst_jax.analysis.change import model_of_one_city
 
     out = required(values, "out")
     check_folder(out, "change")

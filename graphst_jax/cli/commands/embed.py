@@ -1,7 +1,5 @@
 """`graphst embed`."""
 
-from typing import TYPE_CHECKING
-
 from absl import flags
 
 import graphst_jax
@@ -9,9 +7,8 @@ from graphst_jax.city.config import EMPTY_HELP
 from graphst_jax.cli.command import Command, required
 from graphst_jax.cli.commands.pretrain import define_encoder
 from graphst_jax.cli.inputs import define_inputs, read_new_data, say
-
-if TYPE_CHECKING:
-    from graphst_jax import Model
+lazy from graphst_jax import Model
+lazy from graphst_jax.cli.losses import load_code
 
 USAGE = """Embed new data with a trained model, with no training.
 
@@ -30,8 +27,7 @@ def define(values: flags.FlagValues) -> None:
     define_inputs(values)
 
 
-def open_model(values: flags.FlagValues) -> "Model":
-    from graphst_jax.cli.losses import load_code  # imports JAX, which --help can do without
+def open_model(values: flags.FlagValues) -> Model:
 
     encoder = load_code(values.encoder, "encoder") if values["encoder"].present else None
     return graphst_jax.load_model(required(values, "model"), encoder=encoder)

@@ -2,7 +2,6 @@
 
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from absl import flags
 
@@ -20,10 +19,11 @@ from graphst_jax.errors import InputError
 from graphst_jax.evaluation.config import EvaluationConfig, ForecastConfig
 from graphst_jax.recovery.readers.options import SeriesOptions
 from graphst_jax.tables.options import TableOptions
-
-if TYPE_CHECKING:
-    from graphst_jax import City, Evaluation
-    from graphst_jax.evaluation.runs import Variants
+lazy from graphst_jax import City, Evaluation
+lazy from graphst_jax.evaluation.benchmark import is_benchmark
+lazy from graphst_jax.evaluation.runs import Variants, read_variants
+lazy from graphst_jax.evaluation.surroundings import city_of_polygons
+lazy from graphst_jax.runs.csv_files import write_csv
 
 USAGE = """Score embeddings on your labels, beside controls such as PCA of the same inputs.
 
@@ -61,8 +61,6 @@ def define(values: flags.FlagValues) -> None:
 
 
 def main(values: flags.FlagValues) -> None:
-    from graphst_jax.evaluation.runs import read_variants
-    from graphst_jax.runs.csv_files import write_csv
 
     required(values, "embeddings")
     save = values.save and Path(values.save).expanduser()
@@ -83,8 +81,7 @@ def main(values: flags.FlagValues) -> None:
         write_csv(save, result.columns, rows)
 
 
-def _probe(values: flags.FlagValues, variants: "Variants", task: str) -> "Evaluation":
-    from graphst_jax.evaluation.benchmark import is_benchmark
+def _probe(values: flags.FlagValues, variants: Variants, task: str) -> Evaluation:
 
     unused = given_settings(ForecastConfig, values).keys() - {"seed"}
     refuse_unused(unused | ({"series"} if values["series"].present else set()), f"--task={task}")
@@ -119,7 +116,7 @@ def _labels_in(folder: Path) -> Path | None:
     return found[0] if found else None
 
 
-def _forecast(values: flags.FlagValues, variants: "Variants", task: str) -> "Evaluation":
+def _forecast(values: flags.FlagValues, variants: Variants, task: str) -> Evaluation:
     refuse_unused(given_settings(EvaluationConfig, values).keys() - {"seed"}, f"--task={task}")
     source = required(values, "points" if task == "crime" else "series")
     options = given_settings(PointOptions if task == "crime" else SeriesOptions, values)
@@ -131,10 +128,8 @@ def _forecast(values: flags.FlagValues, variants: "Variants", task: str) -> "Eva
     return graphst_jax.evaluate_traffic(variants, source, city=city, **options)
 
 
-def _city(values: flags.FlagValues, variants: "Variants") -> "City | None":
+def _city(values: flags.FlagValues, variants: Variants) -> City | None:
     """The flags' city, or None to leave it to the run or to a benchmark's folder."""
-    from graphst_jax.evaluation.benchmark import is_benchmark
-    from graphst_jax.evaluation.surroundings import city_of_polygons
 
     has_inputs = values.pois or values.trips or values.attributes
     if values.regions and not (has_inputs or values.city):

@@ -1,7 +1,7 @@
 """`graphst pretrain`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from absl import flags
 
@@ -19,9 +19,10 @@ from graphst_jax.cli.command import (
 from graphst_jax.cli.hosts import define_hosts, join_hosts
 from graphst_jax.cli.inputs import define_inputs, read_inputs, say
 from graphst_jax.runs.receipts import Receipt
-
-if TYPE_CHECKING:
-    from graphst_jax import City
+lazy from graphst_jax import City
+lazy from graphst_jax.city.jobs import by_name, said_of
+lazy from graphst_jax.cli.losses import load_code, parse_losses
+lazy from graphst_jax.training.devices import is_first_host
 
 USAGE = """Learn one vector per region. Running the same command again resumes.
 
@@ -77,9 +78,6 @@ def main(values: flags.FlagValues) -> None:
         _print_results("This run is finished already. It wrote:", out, written)
         return
 
-    from graphst_jax.city.jobs import by_name, said_of  # these import JAX, which takes a second
-    from graphst_jax.training.devices import is_first_host
-
     say(said_of(by_name(read), lambda city: city.notes))
     result = graphst_jax.pretrain(read, config, **swaps, out=out, progress=True, **given)
     if receipt:
@@ -99,13 +97,12 @@ def configuration(values: flags.FlagValues) -> Config:
 
 def parts(values: flags.FlagValues) -> dict[str, Any]:
     """The user's own code, as `pretrain` takes it."""
-    from graphst_jax.cli.losses import load_code, parse_losses
 
     encoder = load_code(values.encoder, "encoder") if values["encoder"].present else None
     return {"losses": parse_losses(values.loss or []), "encoder": encoder}
 
 
-def city(values: flags.FlagValues) -> "City | dict[str, City]":
+def city(values: flags.FlagValues) -> City | dict[str, City]:
     """Those that the flags name, or else the built-in one."""
     if named := read_inputs(values):
         return named

@@ -19,6 +19,10 @@ from graphst_jax.recovery.config import PassengerConfig, RecoveryConfig, Simulat
 from graphst_jax.recovery.readers.options import SeriesOptions
 from graphst_jax.settings import Settings
 from graphst_jax.tables.options import TableOptions
+lazy from graphst_jax.cli.losses import parse_losses
+lazy from graphst_jax.recovery.readers.edge_tables import read_edges
+lazy from graphst_jax.recovery.readers.positions import read_positions
+lazy from graphst_jax.recovery.readers.series_files import read_measures
 
 USAGE = """Learn the graph behind a set of series.
 
@@ -54,9 +58,6 @@ def define(values: flags.FlagValues) -> None:
 
 
 def main(values: flags.FlagValues) -> None:
-    from graphst_jax.cli.losses import parse_losses  # imports JAX, which --help can do without
-    from graphst_jax.recovery.readers.edge_tables import read_edges
-    from graphst_jax.recovery.readers.positions import read_positions
 
     out = Path(required(values, "out"))
     config = RecoveryConfig(**given_settings(RecoveryConfig, values))
@@ -80,7 +81,6 @@ def main(values: flags.FlagValues) -> None:
 
 
 def _read(values: flags.FlagValues) -> dict[str, Any]:
-    from graphst_jax.recovery.readers.series_files import read_measures
 
     simulating = {name for name in ("network", "stations", "simulator") if values[name].present}
     for kind in (SimulationConfig, PassengerConfig):

@@ -9,6 +9,7 @@ import graphst_jax
 from graphst_jax.cli.answers import define_embeddings, embeddings_of
 from graphst_jax.cli.command import Command, define_settings, given_settings, required
 from graphst_jax.tables.options import TableOptions
+lazy from graphst_jax.names import for_spreadsheet
 
 USAGE = """List the regions most like some examples, with the reasons, as CSV.
 
@@ -28,7 +29,6 @@ def define(values: flags.FlagValues) -> None:
 
 
 def main(values: flags.FlagValues) -> None:
-    from graphst_jax.names import for_spreadsheet
 
     embeddings, _ = embeddings_of(values), required(values, "region")
     found = graphst_jax.similar(

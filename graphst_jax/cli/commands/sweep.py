@@ -13,6 +13,8 @@ from graphst_jax.cli.commands import pretrain
 from graphst_jax.cli.inputs import say
 from graphst_jax.errors import InputError
 from graphst_jax.settings import type_of
+lazy from graphst_jax.city.jobs import by_name, said_of
+lazy from graphst_jax.cli.losses import load_code, parse_losses
 
 USAGE = """Pretrain with several seeds or settings at once, into a run folder for each combination.
 
@@ -30,7 +32,6 @@ def define(values: flags.FlagValues) -> None:
 
 
 def main(values: flags.FlagValues) -> None:
-    from graphst_jax.city.jobs import by_name, said_of  # imports JAX; --help does without
 
     out, vary = Path(required(values, "out")), dict(map(_choices, values.vary or []))
     if len(vary) < max(1, len(values.vary or [])):
@@ -46,7 +47,6 @@ def main(values: flags.FlagValues) -> None:
 
 
 def _choices(spec: str) -> tuple[str, list[Any] | dict[str, Any]]:
-    from graphst_jax.cli.losses import load_code, parse_losses
 
     name, _, listed = spec.partition("=")
     values = [value.strip() for value in listed.split(",")]

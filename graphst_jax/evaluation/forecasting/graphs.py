@@ -7,6 +7,7 @@ from graphst_jax.city.data.city import City
 from graphst_jax.evaluation.forecasting.traffic import Traffic
 from graphst_jax.evaluation.surroundings import Surroundings
 from graphst_jax.recovery.series import Series
+lazy from graphst_jax.recovery.recover import recover
 
 _SLIVER_METRES = 20
 
@@ -25,7 +26,6 @@ def touching(regions: City | Surroundings) -> np.ndarray:
 
 def learned_graph(traffic: Traffic) -> np.ndarray:
     """The links that `recover` selects in the training period, as a symmetric 0/1 matrix."""
-    from graphst_jax.recovery.recover import recover
 
     early = slice(traffic.training_steps)
     ids = tuple(map(str, range(traffic.values.shape[1])))

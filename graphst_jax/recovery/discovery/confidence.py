@@ -26,7 +26,7 @@ class TwoGroups(NamedTuple):
     table: np.ndarray
 
     @classmethod
-    def fit(cls, z: np.ndarray, tests: int) -> "TwoGroups":
+    def fit(cls, z: np.ndarray, tests: int) -> TwoGroups:
         """`z` holds the largest of `tests` z-scores.
 
         How many links there are of each sign and size is learned from the other z-scores. So a

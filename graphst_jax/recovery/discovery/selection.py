@@ -47,7 +47,7 @@ class Candidates(NamedTuple):
     odds: np.ndarray
     forward: np.ndarray
 
-    def where(self, kept: np.ndarray) -> "Candidates":
+    def where(self, kept: np.ndarray) -> Candidates:
         return Candidates(*(array[kept] for array in self))
 
     def pair(self, nodes: int) -> np.ndarray:

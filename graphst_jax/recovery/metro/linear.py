@@ -17,7 +17,7 @@ class StepPairs(NamedTuple):
     observed: np.ndarray
 
     @classmethod
-    def of(cls, series: Series) -> "StepPairs":
+    def of(cls, series: Series) -> StepPairs:
         """A gap holds its node's mean. All values share one scale, which keeps the weights."""
         values = _filled(series.values, node_means(series))
         values = (values / max(values.std(), 1e-30)).astype(np.float32)

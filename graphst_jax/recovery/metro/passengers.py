@@ -110,7 +110,7 @@ class Timetable(NamedTuple):
     headway: float
 
     @classmethod
-    def draw(cls, network: Network, headway: float, rng: np.random.Generator) -> "Timetable":
+    def draw(cls, network: Network, headway: float, rng: np.random.Generator) -> Timetable:
         halls = [Node(station) for station in network.stations]
         platforms = [node for node in network.nodes if node.line]
         index = {place: number for number, place in enumerate(halls + platforms)}
@@ -176,7 +176,7 @@ class Demand(NamedTuple):
         tracks: np.ndarray,
         config: PassengerConfig,
         rng: np.random.Generator,
-    ) -> "Demand":
+    ) -> Demand:
         homes, jobs = rng.lognormal(0, 0.6, (2, len(tracks)))
         commutes = np.outer(homes, jobs) * np.exp(-minutes / _TRIP_LENGTH) * (minutes > 0)
         commutes *= config.daily_entries * len(tracks) / commutes.sum() / 2

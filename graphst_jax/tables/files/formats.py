@@ -9,6 +9,11 @@ from typing import Any, NamedTuple
 
 import duckdb
 import numpy as np
+lazy import pyarrow
+lazy import pyogrio
+lazy import python_calamine as calamine
+lazy import shapely
+lazy from pyarrow import parquet
 
 from graphst_jax.errors import InputError
 
@@ -37,8 +42,6 @@ def frame_contents(frame: Any) -> Contents:
 
 
 def parquet_contents(path: Path, connection: duckdb.DuckDBPyConnection) -> Contents:
-    import pyarrow
-    from pyarrow import parquet
 
     data = connection.read_parquet(glob.escape(str(path.absolute())), hive_partitioning=False)
     schema, crs = parquet.read_schema(path), None
@@ -58,8 +61,6 @@ def parquet_contents(path: Path, connection: duckdb.DuckDBPyConnection) -> Conte
 
 
 def _geoarrow_as_wkb(array: Any, encoding: str) -> Any:
-    import pyarrow
-    import shapely
 
     array, offsets = getattr(array, "storage", array), []
     while hasattr(array, "offsets"):
@@ -73,7 +74,6 @@ def _geoarrow_as_wkb(array: Any, encoding: str) -> Any:
 
 def geometry_layers(path: Path) -> dict[str, str]:
     """Each layer's kind of geometry, such as "MultiPolygon". Tables with none are left out."""
-    import pyogrio  # slow to import, and most tables never need it
 
     try:
         return {name: kind for name, kind in pyogrio.list_layers(path) if kind}
@@ -83,7 +83,6 @@ def geometry_layers(path: Path) -> dict[str, str]:
 
 def geometry_contents(path: Path, layer: str | None, encoding: str, most: int | None) -> Contents:
     """`encoding` is for a Shapefile that does not name its own."""
-    import pyogrio
 
     is_unlabelled = path.suffix.lower() == ".shp" and not path.with_suffix(".cpg").exists()
     try:
@@ -110,7 +109,6 @@ def geometry_contents(path: Path, layer: str | None, encoding: str, most: int | 
 
 def sheet_names(path: Path) -> list[str]:
     """The visible sheets that hold something."""
-    import python_calamine as calamine
 
     try:
         with calamine.load_workbook(path) as book:
@@ -130,7 +128,6 @@ def sheet_names(path: Path) -> list[str]:
 
 def write_sheet(path: Path, sheet: str, copy: Path) -> None:
     """Copies a sheet to a tab-separated file, since it has titles and margins as those do."""
-    import python_calamine as calamine
 
     with calamine.load_workbook(path) as book, copy.open("w", encoding="utf-8", newline="") as file:
         rows = book.get_sheet_by_name(sheet, load_merged_cells=False).to_python()

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 import shapely
+lazy import pyarrow
 
 from graphst_jax.city.data.city import check_size
 from graphst_jax.city.readers.places.ids import ZoneUse, id_text
@@ -55,7 +56,6 @@ class Regions:
 
 def polygon_table(ids: Sequence[str], polygons: np.ndarray) -> Source:
     """Regions in longitude and latitude, as a table that `--regions` takes."""
-    import pyarrow
 
     return pyarrow.table({"id": ids, "geometry": shapely.to_wkb(polygons)})
 

@@ -29,7 +29,7 @@ class Drivers(NamedTuple):
     scales: np.ndarray
 
     @classmethod
-    def none(cls, nodes: int) -> "Drivers":
+    def none(cls, nodes: int) -> Drivers:
         return cls(np.zeros((nodes, 0), np.float32), *np.ones((2, nodes), np.float32))
 
     @property

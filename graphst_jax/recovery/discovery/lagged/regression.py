@@ -101,7 +101,7 @@ class _Equations(NamedTuple):
     count: jax.Array
 
     @classmethod
-    def of(cls, problem: Problem) -> "_Equations":
+    def of(cls, problem: Problem) -> _Equations:
         gram = problem.gram[:-1, :-1]
         gram += jnp.diag(_RIDGE * (jnp.diag(gram) + 1e-3))
         root = jnp.linalg.cholesky(gram)

@@ -45,7 +45,7 @@ class Terms(NamedTuple):
     gap_cost: np.ndarray
 
     @classmethod
-    def own_past(cls, nodes: int) -> "Terms":
+    def own_past(cls, nodes: int) -> Terms:
         row = np.tile(np.arange(nodes, dtype=np.int32)[:, None], WIDTH)
         row[:, :OWN] = nodes + MOST_DRIVERS + np.array([0, 1, 0])
         lag = np.ones_like(row)
@@ -81,7 +81,7 @@ class Rows(NamedTuple):
     age: jax.Array
 
     @classmethod
-    def of(cls, panel: Panel, longest_lag: int, room: int | None = None) -> "Rows":
+    def of(cls, panel: Panel, longest_lag: int, room: int | None = None) -> Rows:
         """`room` is a number of steps, no less than the panel's, to leave room for."""
         room = room or panel.steps
         front, back = max(longest_lag, OWN_LAGS), room - panel.steps + -room % PARTS
@@ -98,7 +98,7 @@ class Rows(NamedTuple):
         age = np.pad(panel.age, (0, back)).astype(np.int32)
         return jax.device_put(cls(sources, observed, levels, age))
 
-    def with_drivers(self, weights: np.ndarray) -> "Rows":
+    def with_drivers(self, weights: np.ndarray) -> Rows:
         """With the rows that (drivers, nodes) `weights` make of the nodes'."""
         if not len(weights):
             return self

@@ -32,7 +32,7 @@ class Calendar(NamedTuple):
     period: int | None
 
     @classmethod
-    def of(cls, series: Series, period: int | None = None) -> "Calendar":
+    def of(cls, series: Series, period: int | None = None) -> Calendar:
         slot, weekday = series.phase, None
         if period:
             slot = np.arange(series.steps) % period
@@ -59,7 +59,7 @@ class Means(NamedTuple):
     counts: np.ndarray
 
     @classmethod
-    def of(cls, values: np.ndarray, group: np.ndarray) -> "Means":
+    def of(cls, values: np.ndarray, group: np.ndarray) -> Means:
         """A group that is too rare to have a mean of its own gets zero."""
         rows = np.arange(len(group))
         member = sparse.csr_array((np.ones(len(group), values.dtype), (group, rows)))
