@@ -18,12 +18,6 @@ settings.load_profile("seeded")
 jax.config.update("jax_default_matmul_precision", "highest")
 
 
-if jax.__version_info__ < (0, 11):  # the older emitters compile several times as fast
-    os.environ["XLA_FLAGS"] = (
-        os.environ.get("XLA_FLAGS", "") + " --xla_cpu_use_fusion_emitters=false"
-    )
-
-
 def configure(**options):
     """Through the environment too, for the commands that tests start."""
     for name, value in options.items():

@@ -65,7 +65,7 @@ class Restorer(nn.Module):
         hide_key, noise_key = jax.random.split(key)
         hidden = regions.seen & jax.random.bernoulli(hide_key, _HIDDEN_SHARE, regions.seen.shape)
         restored = self(regions.replace(seen=regions.seen & ~hidden), noise_key)
-        return Restoration(jnp.asarray(regions.values), restored, hidden)
+        return Restoration(jnp.asarray(regions.values), restored, jnp.asarray(hidden))
 
     def complete(self, regions: SourceValues) -> SourceValues:
         values = jnp.where(regions.seen[..., None], regions.values, self(regions))
