@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 import shapely
 from scipy import sparse, spatial
-from sklearn.cluster import KMeans
+lazy from sklearn.cluster import KMeans
 
 from graphst_jax.city.data.city import City
 from graphst_jax.city.features.gravity import Gravity

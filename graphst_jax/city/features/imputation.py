@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 from scipy import spatial
-from sklearn.linear_model import RidgeCV
+lazy from sklearn.linear_model import RidgeCV
 
 _PENALTIES = np.logspace(-2, 3, 11)
 _PASSES = 2

@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
-from sklearn.utils.extmath import randomized_svd
+lazy from sklearn.utils.extmath import randomized_svd
 
 from graphst_jax.city.config import Config
 from graphst_jax.city.data.city import City

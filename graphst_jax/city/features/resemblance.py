@@ -6,7 +6,6 @@ These are Nyström's features of a Gaussian kernel on the profiles (Williams and
 from typing import NamedTuple, Self
 
 import numpy as np
-from sklearn.metrics.pairwise import rbf_kernel
 
 from graphst_jax.city.features.profiles import Components
 from graphst_jax.city.features.traits import Trait
@@ -28,7 +27,7 @@ class Resemblance(NamedTuple):
         landmarks = profiles[np.random.default_rng(0).permutation(len(profiles))[:_LANDMARKS]]
         variance = float(profiles.var(axis=0).sum())
         sharpness = 1 / (2 * variance or 1)
-        among = rbf_kernel(landmarks.astype(float), gamma=sharpness)
+        among = _kernel(landmarks.astype(float), landmarks, sharpness)
         sizes, axes = np.linalg.eigh(among)
         inverse_root = axes / np.sqrt(sizes.clip(1e-3)) @ axes.T
         leading = Components.fit(among @ inverse_root, _TRAIT).axes
@@ -37,4 +36,12 @@ class Resemblance(NamedTuple):
         return cls(landmarks, np.array(sharpness), components)
 
     def __call__(self, profiles: np.ndarray) -> np.ndarray:
-        return self.components(rbf_kernel(profiles, self.landmarks, gamma=float(self.sharpness)))
+        return self.components(_kernel(profiles, self.landmarks, float(self.sharpness)))
+
+
+def _kernel(rows: np.ndarray, landmarks: np.ndarray, sharpness: float) -> np.ndarray:
+    """Written out, since scikit-learn's would add a second to the start of `embed`."""
+    squares = (
+        np.sum(rows**2, axis=1)[:, None] - 2 * rows @ landmarks.T + np.sum(landmarks**2, axis=1)
+    )
+    return np.exp(-sharpness * squares.clip(0))

@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy import sparse
 from scipy.spatial import distance
-from sklearn.utils.extmath import randomized_svd
+lazy from sklearn.utils.extmath import randomized_svd
 
 from graphst_jax.city.data.city import City
 from graphst_jax.city.features.scaling import centre_and_scale

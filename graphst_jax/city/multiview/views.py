@@ -6,7 +6,7 @@ import enum
 import jraph
 import numpy as np
 from scipy import sparse
-from sklearn.neighbors import NearestNeighbors
+lazy from sklearn.neighbors import NearestNeighbors
 
 from graphst_jax.city.config import Config
 from graphst_jax.city.data.city import City
