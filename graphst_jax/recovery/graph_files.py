@@ -45,5 +45,6 @@ def write_graph(folder: Path, result: Recovered) -> None:
 
 
 def _write_links(path: Path, ids: Sequence[str], weights: np.ndarray) -> None:
-    rows = [[ids[a], ids[b], np.float32(weights[a, b])] for a, b in np.argwhere(weights) if a != b]
+    pairs = np.argwhere(weights).tolist()
+    rows = [[ids[a], ids[b], np.float32(weights[a, b])] for a, b in pairs if a != b]
     write_csv(path, ["source", "target", "weight"], rows)

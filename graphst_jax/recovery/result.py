@@ -6,6 +6,7 @@ import html
 from typing import Any
 
 import numpy as np
+lazy import networkx as nx
 lazy import pandas as pd
 
 from graphst_jax.recovery.durations import duration
@@ -119,7 +120,6 @@ class Recovered:
             >>> list(gj.recover(gj.simulate_metro()).to_frame().columns)
             ['source', 'target', 'weight', 'lag', 'directed', 'confidence']
         """
-
         frame = pd.DataFrame(self.edges, columns=Edge._fields)
         if self.step_seconds:
             frame["delay"] = pd.to_timedelta(frame["lag"] * self.step_seconds, unit="s")
@@ -135,8 +135,6 @@ class Recovered:
             >>> gj.recover(gj.simulate_metro()).to_networkx().number_of_edges()
             42
         """
-        import networkx as nx
-
         graph = nx.DiGraph()
         graph.add_nodes_from(self.ids)
         if self.positions is not None:

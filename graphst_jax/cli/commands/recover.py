@@ -58,7 +58,6 @@ def define(values: flags.FlagValues) -> None:
 
 
 def main(values: flags.FlagValues) -> None:
-
     out = Path(required(values, "out"))
     config = RecoveryConfig(**given_settings(RecoveryConfig, values))
     losses = parse_losses(values.loss or [])
@@ -81,7 +80,6 @@ def main(values: flags.FlagValues) -> None:
 
 
 def _read(values: flags.FlagValues) -> dict[str, Any]:
-
     simulating = {name for name in ("network", "stations", "simulator") if values[name].present}
     for kind in (SimulationConfig, PassengerConfig):
         simulating |= given_settings(kind, values).keys()

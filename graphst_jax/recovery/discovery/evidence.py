@@ -125,7 +125,7 @@ def _lagged_terms(search: Search, linear: Search) -> LaggedTerms:
     terms, scales = search.terms, linear.panel.scales
     z = _less(regression.jackknifed(search.problem(), search.products), search.term_prices)
     # A term that was not chosen has the weight that its z-score stands for.
-    guess = z * np.sqrt(search.fit.variance / search.problem().count.clip(1))[:, None]
+    guess = z * np.sqrt(search.fit.variance / search.problem().samples.clip(1))[:, None]
     weights = np.where(search.fit.chosen, linear.fit.coefficients, guess)
     sources = np.stack([terms.row, np.where(terms.partner == terms.row, -1, terms.partner)])
     is_node = (sources >= 0) & (sources < len(scales)) & (sources != search.everyone[:, None])

@@ -1,5 +1,6 @@
 """From the evidence of every measure to each pair's confidence, one ranking, and the edges."""
 
+import functools
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -73,9 +74,9 @@ def graph_of(measures: Sequence[Evidence], expected: np.ndarray) -> Graph:
 def graph_of_flows(measures: Sequence[Flows]) -> Graph:
     flows = Flows(*np.mean(measures, axis=0))
     scores, odds = (special.logit(x.clip(1e-9, 1 - 1e-9)) for x in flows[:2])
-    at = np.nonzero(flows.confidence)
-    lag, forward = np.round(flows.delay[at]).astype(int), np.full(len(at[0]), np.inf)
-    found = Candidates(*at, lag, odds[at], flows.gain[at], odds[at], forward)
+    source, target = at = np.nonzero(flows.confidence)
+    lag, forward = np.round(flows.delay[at]).astype(int), np.full(len(source), np.inf)
+    found = Candidates(source, target, lag, odds[at], flows.gain[at], odds[at], forward)
     return _graph(found, scores.astype(np.float32), np.zeros(len(scores)))
 
 
@@ -104,7 +105,7 @@ def _same_step(measures: Sequence[Evidence], expected: np.ndarray) -> tuple[Cand
     nodes, count = len(expected), len(expected) * (len(expected) - 1) // 2
     is_shared = any(measure.is_shared for measure in measures)
     tested = max(_TESTED_PER_NODE * nodes, _LEAST_TESTED)
-    ranking = np.abs(sum(measure.partials.z for measure in measures))
+    ranking = np.abs(functools.reduce(np.add, (measure.partials.z for measure in measures)))
     listed = expected | _largest(ranking, tested)
     if is_shared or nodes <= _SMALL:
         ranking = closeness([measure.measure for measure in measures])

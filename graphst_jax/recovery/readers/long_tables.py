@@ -151,7 +151,8 @@ def _layout(table: Table, column: int, stamps: Stamps) -> Layout:
     )
     rows = np.flatnonzero((node >= 0) & np.isfinite(stamps.times))
     node, episodes, times = node[rows], stamps.episodes[rows], stamps.times[rows]
-    polled = stamps.clocked and len(np.unique(times)) > 1.5 * np.bincount(node, minlength=1).max()
+    most_readings = int(np.bincount(node, minlength=1).max())
+    polled = stamps.clocked and len(np.unique(times)) > 1.5 * most_readings
     if polled:
         times = _rounds(times, node)
     moment = np.unique(times, return_inverse=True)[1]

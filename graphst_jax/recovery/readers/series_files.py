@@ -111,7 +111,7 @@ def _from_table(table: Table, options: SeriesOptions) -> list[Series]:
     times = timeline.stamps.times if stamps.dated else None
     steps = (timeline.starts, timeline.phase)
     step_seconds = timeline.step if stamps.clocked else None
-    measures = []
+    measures: list[Series] = []
     for name, values in readings.items():
         notes = () if measures else tuple(table.notes)
         fields = (ids, values if is_in_order else values[timeline.rows], *steps, notes)

@@ -1,6 +1,6 @@
 """Hidden drivers, such as weather or a market, by factor analysis of the nodes' residuals."""
 
-from typing import NamedTuple
+import dataclasses
 
 import jax
 import jax.numpy as jnp
@@ -15,7 +15,8 @@ _MARGIN = 1.15  # over the largest eigenvalue that chance gives
 _ROUNDS = 40
 
 
-class Drivers(NamedTuple):
+@dataclasses.dataclass(frozen=True)
+class Drivers:
     """A factor model of standardised residuals.
 
     Attributes:
@@ -65,7 +66,7 @@ def find_drivers(residuals: np.ndarray) -> Drivers:
     scales = np.sqrt(np.einsum("nt,nt->n", residuals, residuals) / residuals.shape[1]).clip(1e-3)
     residuals = residuals / scales[:, None]
     edge = _MARGIN * (1 + np.sqrt(nodes / steps)) ** 2
-    loadings, uniqueness = Drivers.none(nodes)[:2]
+    loadings, uniqueness = np.zeros((nodes, 0), np.float32), np.ones(nodes, np.float32)
     while loadings.shape[1] < min(MOST_DRIVERS, (nodes - 1) // 3):
         scale = np.sqrt(uniqueness)[:, None]
         variances, axes = map(np.asarray, _leading_axes(residuals / scale))

@@ -4,7 +4,7 @@ It is the generalised method of moments (Hansen, 1982), which is least squares u
 readings are noisy. The problems are small and ill-conditioned, so they are solved in float64.
 """
 
-import functools
+import operator
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -22,20 +22,22 @@ uncertain by this much (an interval null; Berger and Delampady, 1987)."""
 
 _BATCH = 32
 
+type _Sweeping = tuple[jax.Array, jax.Array, jax.Array, jax.Array]
+
 
 class Problem(NamedTuple):
     """One row per target.
 
     Attributes:
         gram: (WIDTH + 1, WIDTH + 1) means of the products of the terms and the target.
-        count: How many independent steps lie behind them.
+        samples: How many independent steps lie behind them.
         noise: (WIDTH,), the variance that noise on the readings adds to each term.
         chosen: (WIDTH,), the terms to begin with.
         price: (WIDTH,), the squared z-score that each term must reach; infinite to keep it out.
     """
 
     gram: Any
-    count: Any
+    samples: Any
     noise: Any
     chosen: Any
     price: Any
@@ -80,13 +82,13 @@ def _for_each_target(function: Callable[..., Any], *arguments: Any) -> Any:
     count = len(jax.tree.leaves(arguments)[0])
     with jax.enable_x64(True):
         results = [
-            _mapped(function, *jax.tree.map(lambda x, at=batch: x[at], arguments))
+            _mapped(function, *jax.tree.map(operator.itemgetter(batch), arguments))
             for batch in np.resize(np.arange(count), (-(-count // _BATCH), _BATCH))
         ]
         return jax.tree.map(lambda *parts: np.concatenate(parts)[:count], *results)
 
 
-@functools.partial(jax.jit, static_argnums=0)
+@jax.jit(static_argnums=0)
 def _mapped(function: Callable[..., Any], *batch: Any) -> Any:
     return jax.vmap(function)(*batch)
 
@@ -98,7 +100,7 @@ class _Equations(NamedTuple):
     design: jax.Array
     response: jax.Array
     square: jax.Array
-    count: jax.Array
+    samples: jax.Array
 
     @classmethod
     def of(cls, problem: Problem) -> _Equations:
@@ -107,7 +109,7 @@ class _Equations(NamedTuple):
         root = jnp.linalg.cholesky(gram)
         moments = jnp.column_stack([gram - jnp.diag(problem.noise), problem.gram[:-1, -1]])
         whitened = solve_triangular(root, moments, lower=True)
-        return cls(root, whitened[:, :-1], whitened[:, -1], problem.gram[-1, -1], problem.count)
+        return cls(root, whitened[:, :-1], whitened[:, -1], problem.gram[-1, -1], problem.samples)
 
     def variance(self, misfit: jax.Array) -> jax.Array:
         return jnp.maximum(self.square - self.response @ self.response + misfit, _RIDGE)
@@ -115,7 +117,7 @@ class _Equations(NamedTuple):
     def errors(self, misfit: jax.Array, chosen: jax.Array) -> tuple[jax.Array, jax.Array]:
         """The variances of a whitened moment that come from sampling and from the model."""
         explained = jnp.maximum(self.response[FIXED:] @ self.response[FIXED:] - misfit, 0)
-        sampling = self.variance(misfit) / jnp.maximum(self.count - chosen.sum(), 1)
+        sampling = self.variance(misfit) / jnp.maximum(self.samples - chosen.sum(), 1)
         return sampling, _MODEL_ERROR * explained + _RIDGE / 100
 
     def solution(self, design: jax.Array, chosen: jax.Array) -> tuple[jax.Array, ...]:
@@ -138,7 +140,7 @@ def _stepwise(problem: Problem) -> Fit:
         surplus = z_scores(table, chosen) ** 2 - problem.price
         return jnp.where(pending, jnp.inf, jnp.where(chosen, -surplus, surplus))
 
-    def toggle(state: tuple[jax.Array, ...]) -> tuple[jax.Array, ...]:
+    def toggle(state: _Sweeping) -> _Sweeping:
         moves, table, chosen, pending = state
         term = gains(table, chosen, pending).argmax()
         is_term = jnp.arange(WIDTH) == term
@@ -184,7 +186,7 @@ def _jackknifed(problem: Problem, products: jax.Array) -> jax.Array:
     scores = moments @ instruments
     shifts = (scores - leverage * scores.sum(axis=0)) / (1 - leverage)
     sampling, model = equations.errors(misfit, chosen)
-    freedom = problem.count / products[:, 0, 0].sum().clip(1e-12)
+    freedom = problem.samples / products[:, 0, 0].sum().clip(1e-12)
     resampled = jnp.sum(shifts**2, axis=0) * (1 - 1 / PARTS) / freedom.clip(1e-3)
     return estimates / jnp.sqrt(jnp.maximum(resampled, sampling) + model)
 

@@ -132,7 +132,7 @@ class Search:
         price[:, [0, OWN]] = 0
         return Problem(
             gram=sums / count.clip(1e-12)[:, None, None],
-            count=count * self.panel.freedom,
+            samples=count * self.panel.freedom,
             noise=noise * is_reading * self.read,
             chosen=self.fit.chosen | (price == 0),
             price=price,

@@ -1,6 +1,7 @@
 """The terms of each target's regression, and the compiled passes that read them off the series."""
 
 import functools
+import operator
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -96,7 +97,7 @@ class Rows(NamedTuple):
         delayed = np.float32([0] * (1 + OWN_LAGS) + [_SLOW])
         levels = signal.lfilter(delayed, np.float32([1, _SLOW - 1]), sources[: panel.nodes, front:])
         age = np.pad(panel.age, (0, back)).astype(np.int32)
-        return jax.device_put(cls(sources, observed, levels, age))
+        return cls(*jax.device_put((sources, observed, levels, age)))
 
     def with_drivers(self, weights: np.ndarray) -> Rows:
         """With the rows that (drivers, nodes) `weights` make of the nodes'."""
@@ -153,17 +154,23 @@ def _in_batches(
     size = int(np.clip(_BATCH_READINGS // len(rows.age), 1, len(terms.row)))
     if jax.default_backend() != "cpu":  # an accelerator has no cache to stay within
         size = min(64 * size, len(terms.row))
-    given = terms if (terms.partner >= 0).any() else terms._replace(partner=None)
+    curved = bool((terms.partner >= 0).any())
     results = [
-        _mapped(function, rows, batch, *jax.tree.map(lambda x, at=batch: x[at], (given, *more)))
+        _mapped(
+            function, curved, rows, batch, *jax.tree.map(operator.itemgetter(batch), (terms, *more))
+        )
         for batch in np.resize(targets, (-(-len(targets) // size), size)).astype(np.int32)
     ]
     return [np.concatenate(part)[: len(targets)] for part in zip(*results, strict=True)]
 
 
-@functools.partial(jax.jit, static_argnums=0)
-def _mapped(function: Callable[..., Any], rows: Rows, *batch: Any) -> Any:
-    return jax.vmap(functools.partial(function, rows))(*batch)
+@jax.jit(static_argnums=(0, 1))
+def _mapped(
+    function: Callable[..., Any], curved: bool, rows: Rows, targets: Any, terms: Any, *more: Any
+) -> Any:
+    """Unless some term is `curved`, the partners are not even read."""
+    terms = terms if curved else terms._replace(partner=None)
+    return jax.vmap(functools.partial(function, rows))(targets, terms, *more)
 
 
 def _design(rows: Rows, target: jax.Array, terms: Any) -> tuple[jax.Array, jax.Array, jax.Array]:
