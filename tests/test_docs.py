@@ -37,4 +37,5 @@ def test_the_workspace_names_only_paths_that_exist():
 
 def test_the_reference_is_what_the_docstrings_say():
     script = runpy.run_path(str(ROOT / "docs/write_reference.py"))
-    assert script["PAGE"].read_text(encoding="utf-8") == script["reference"](), "make reference"
+    written = script["PAGE"].read_text(encoding="utf-8")
+    assert written.splitlines() == script["reference"]().splitlines(), "make reference"

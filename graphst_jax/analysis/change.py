@@ -65,7 +65,6 @@ def change(model: Model | Folder, city: City, *, out: Folder | None = None) -> C
 
 
 def model_of_one_city(source: Model | Folder) -> Model:
-
     model: Any = load_model(str(source)) if is_path(source) else getattr(source, "model", source)
     if not isinstance(getattr(model, "city", None), City):
         raise InputError(

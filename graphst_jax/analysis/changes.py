@@ -75,6 +75,5 @@ class Changes(RegionTable):
 
     def write(self, out: Folder) -> None:
         """Writes change.csv, change.parquet and report.html into a new folder."""
-
         frame = self.to_frame()
         write_folder(out, self.regions, {"change": frame}, frame, lambda: change_report(self))

@@ -123,7 +123,6 @@ class Clusters(RegionTable):
 
     def write(self, out: Folder) -> None:
         """Writes clusters.csv and .parquet, types.csv and report.html into a new folder."""
-
         frame = self.to_frame()
         tables = {"clusters": frame, "types": self.describe()}
         write_folder(out, self.regions, tables, frame, lambda: cluster_report(self))

@@ -140,7 +140,6 @@ class Predictions(RegionTable):
 
     def write(self, out: Folder) -> None:
         """Writes predictions.csv and .parquet, scores.csv and report.html into a new folder."""
-
         frame = self.to_frame()
         # A number's interval shows that its region is far, but a class has only the flag.
         table = frame if "probability" in frame else frame.drop(columns="far")

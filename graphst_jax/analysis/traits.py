@@ -156,7 +156,7 @@ def _share_score(
 ) -> np.ndarray:
     """Small counts stay near the city's share, so a place with nothing stands out in nothing."""
     share = (count + prior * city) / (total + prior)
-    return (share - city) / np.sqrt(share + city + _RARE_SHARE) / _SHARE_UNIT
+    return np.asarray((share - city) / np.sqrt(share + city + _RARE_SHARE) / _SHARE_UNIT)
 
 
 def _poi_traits(facts: RegionFacts) -> Iterator[Trait]:

@@ -24,7 +24,7 @@ def curves(metrics: Metrics) -> dict[str, Any]:
     for name in metrics[0]:
         values = np.array([line.get(name, np.nan) for line in metrics])
         found[name] = rounded([values[rows].mean() for rows in stretches])
-    found["step"] = [int(metrics[rows[-1]]["step"]) for rows in stretches]
+    found["step"] = [int(metrics[int(rows[-1])]["step"]) for rows in stretches]
     return found
 
 

@@ -57,7 +57,6 @@ def _is_extract(source: Source) -> bool:
 
 def _poi_table(extracts: Sequence[Path], bounds: Bounds | None, name: str) -> Source:
     """Each POI's `category`, its `osm_key` and its position. Extracts may overlap."""
-
     pois: dict[tuple[str, ...], tuple[str, str, float, float]] = {}
     for path in extracts:
         for layer in ("points", "multipolygons"):
@@ -79,7 +78,6 @@ def _read_layer(
     path: Path, layer: str, bounds: Bounds | None
 ) -> dict[tuple[str, ...], tuple[str, str, float, float]]:
     """The key, the value, the longitude and the latitude of each POI, by its identity."""
-
     wanted = [f"{key} IS NOT NULL" for key in _KEYS]
     wanted += [f"{key} = '{value}'" for key, values in _STOPS.items() for value in values]
     with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings():

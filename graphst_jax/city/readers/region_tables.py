@@ -87,7 +87,7 @@ def read_attributes(
     numbers, gaps = {}, []
     for name, values in found.items():
         if values.dtype.kind != "U":
-            if (infinite := np.flatnonzero(np.isinf(values))).size:
+            if infinite := np.flatnonzero(np.isinf(values)).tolist():
                 raise InputError(
                     f"--attributes must be finite, but {name!r} is {values[infinite[0]]} in the "
                     f"region {ids[infinite[0]]!r}. Fix the cell, or leave it empty."

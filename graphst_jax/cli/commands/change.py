@@ -29,7 +29,6 @@ def define(values: flags.FlagValues) -> None:
 
 
 def main(values: flags.FlagValues) -> None:
-
     out = required(values, "out")
     check_folder(out, "change")
     model = model_of_one_city(open_model(values))

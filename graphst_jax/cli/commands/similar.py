@@ -29,7 +29,6 @@ def define(values: flags.FlagValues) -> None:
 
 
 def main(values: flags.FlagValues) -> None:
-
     embeddings, _ = embeddings_of(values), required(values, "region")
     found = graphst_jax.similar(
         embeddings,

@@ -42,7 +42,6 @@ def frame_contents(frame: Any) -> Contents:
 
 
 def parquet_contents(path: Path, connection: duckdb.DuckDBPyConnection) -> Contents:
-
     data = connection.read_parquet(glob.escape(str(path.absolute())), hive_partitioning=False)
     schema, crs = parquet.read_schema(path), None
     if geo := json.loads((schema.metadata or {}).get(b"geo", "{}")):
@@ -61,7 +60,6 @@ def parquet_contents(path: Path, connection: duckdb.DuckDBPyConnection) -> Conte
 
 
 def _geoarrow_as_wkb(array: Any, encoding: str) -> Any:
-
     array, offsets = getattr(array, "storage", array), []
     while hasattr(array, "offsets"):
         offsets.append(array.offsets.to_numpy())
@@ -74,7 +72,6 @@ def _geoarrow_as_wkb(array: Any, encoding: str) -> Any:
 
 def geometry_layers(path: Path) -> dict[str, str]:
     """Each layer's kind of geometry, such as "MultiPolygon". Tables with none are left out."""
-
     try:
         return {name: kind for name, kind in pyogrio.list_layers(path) if kind}
     except pyogrio.errors.DataSourceError as error:
@@ -83,7 +80,6 @@ def geometry_layers(path: Path) -> dict[str, str]:
 
 def geometry_contents(path: Path, layer: str | None, encoding: str, most: int | None) -> Contents:
     """`encoding` is for a Shapefile that does not name its own."""
-
     is_unlabelled = path.suffix.lower() == ".shp" and not path.with_suffix(".cpg").exists()
     try:
         meta, fids, geometries, fields = pyogrio.raw.read(
@@ -109,7 +105,6 @@ def geometry_contents(path: Path, layer: str | None, encoding: str, most: int | 
 
 def sheet_names(path: Path) -> list[str]:
     """The visible sheets that hold something."""
-
     try:
         with calamine.load_workbook(path) as book:
             shown = [
@@ -128,7 +123,6 @@ def sheet_names(path: Path) -> list[str]:
 
 def write_sheet(path: Path, sheet: str, copy: Path) -> None:
     """Copies a sheet to a tab-separated file, since it has titles and margins as those do."""
-
     with calamine.load_workbook(path) as book, copy.open("w", encoding="utf-8", newline="") as file:
         rows = book.get_sheet_by_name(sheet, load_merged_cells=False).to_python()
         csv.writer(file, delimiter="\t").writerows(map(_cell_text, row) for row in rows)

@@ -56,7 +56,6 @@ class Regions:
 
 def polygon_table(ids: Sequence[str], polygons: np.ndarray) -> Source:
     """Regions in longitude and latitude, as a table that `--regions` takes."""
-
     return pyarrow.table({"id": ids, "geometry": shapely.to_wkb(polygons)})
 
 
