@@ -52,6 +52,8 @@ def excluded(exclude: Any, regions: Embeddings, options: TableOptions) -> np.nda
                     )
                 logger.info("Left out the %s in %s.", counted(len(set(rows)), "region"), table.name)
                 mask[rows] = True
+        for note in tables.notes:
+            logger.info("%s", note)
     return mask
 
 
@@ -92,13 +94,15 @@ def _rows_named(table: Table, known: _Lookup) -> list[int]:
     for column in filter(table.is_plain, table.every_column):
         name = table.columns[column]
         texts = set(table.texts(column).tolist()) - {""}
-        if (
-            len(table.columns) == 1 and name != "0"
-        ):  # a bare list's first entry may pass for a header
+        # A bare list's first entry may pass for a header.
+        if len(table.columns) == 1 and table.has_names and known.rows(name):
             texts.add(name)
         rows = [known.rows(text) for text in texts]
         if 2 * sum(map(bool, rows)) >= len(rows) - 1 and any(rows):
             is_called_id = bool(columns.meanings(name) & {"id", "zone", "name"})
             rank = (is_called_id, not columns.numbers_rows(name), sum(map(bool, rows)), -column)
-            found[rank] = [row for each in rows for row in each]
-    return found[max(found)] if found else []
+            found[rank] = sorted(texts)
+    best = found[max(found)] if found else []
+    if unknown := [text for text in best if not known.rows(text)]:
+        table.say(f"no region is called {listed(unknown)}.")
+    return [row for text in best for row in known.rows(text)]

@@ -1,5 +1,6 @@
 """The labels that `predict` learns from: read, joined to the regions, and checked."""
 
+import collections
 import contextlib
 import functools
 from collections.abc import Callable, Mapping, Sequence
@@ -13,7 +14,7 @@ from graphst_jax.analysis.conformal import LEAST_LABELS
 from graphst_jax.analysis.predictions import is_labelled
 from graphst_jax.city.readers.places.regions import polygon_table
 from graphst_jax.city.readers.points import count_points
-from graphst_jax.city.readers.region_tables import RegionColumns, read_columns
+from graphst_jax.city.readers.region_tables import RegionColumns, UnknownIdsError, read_columns
 from graphst_jax.city.results.embeddings import CITY_SEPARATOR, Embeddings
 from graphst_jax.errors import InputError
 from graphst_jax.names import listed
@@ -79,10 +80,15 @@ def _usable(
 def _by_id_or_name(read: Callable[..., RegionColumns], regions: Embeddings) -> RegionColumns:
     try:
         return read(regions.ids, keep_spelling=True)
-    except InputError as error:
-        if len(set(names := regions.facts.names)) == len(regions.ids):
-            with contextlib.suppress(InputError):
-                return read(names, keep_spelling=True)
+    except UnknownIdsError as error:
+        if names := regions.facts.names:
+            # A name that several regions share labels none of them, and is reported as unknown.
+            uses = collections.Counter(names)
+            own = [
+                n if n and uses[n] == 1 else id for n, id in zip(names, regions.ids, strict=True)
+            ]
+            with contextlib.suppress(UnknownIdsError):
+                return read(own, keep_spelling=True)
         if regions.cities and regions.ids[0].startswith(regions.cities[0] + CITY_SEPARATOR):
             hint = f"The cities share ids, so write each as CITY{CITY_SEPARATOR}ID."
             raise InputError(f"{error.with_flags} {hint}") from error

@@ -136,11 +136,18 @@ def test_cities_that_share_ids_ask_for_the_city_in_the_labels():
 
 
 def test_labels_may_name_their_regions():
-    found, label = scattered(20, 8)
+    found, label = scattered(20, 8, "r")  # so that the rows' numbers are no ids
     names = tuple(f"Ward {letter}" for letter in "ABCDEFGHIJKLMNOPQRST")
     found = dataclasses.replace(found, facts=dataclasses.replace(found.facts, names=names))
     table = pd.DataFrame({"ward": np.char.upper(names), "y": label.to_numpy()})[::-1]
     assert gj.predict(found, table).labels[0].observed.tolist() == label.tolist()
+    with refused("holds 'lots' in data row 20, which is not a number"):
+        gj.predict(found, table.assign(y=[*map(str, range(19)), "lots"]))
+
+    twins = dataclasses.replace(found.facts, names=("Ward B", *names[1:]))
+    result = gj.predict(dataclasses.replace(found, facts=twins), table)
+    assert result.labels[0].labelled.tolist() == [False] * 2 + [True] * 18
+    assert "unknown ids: 'WARD B', 'WARD A'" in " ".join(result.notes)
 
 
 def test_bare_vectors_are_enough_and_say_what_is_missing():

@@ -75,3 +75,10 @@ def test_the_transformer_is_a_step_of_a_pipeline(named):
     assert step.fit_transform(["7", "0"])["pois: bar"].fillna(-1).tolist() == [1, -1]
     with refused("no vectors for '0'"):
         gj.RegionVectors(named).fit_transform([7, 0])
+
+
+def test_an_excluded_name_that_no_region_has_is_reported(named, caplog):
+    caplog.set_level("INFO", "graphst_jax")
+    taken = pd.DataFrame({"name": ["Soho", "Wst Village"]})
+    assert gj.similar(named, 7, exclude=taken).index.tolist() == [9]
+    assert "no region is called 'Wst Village'" in caplog.text

@@ -22,7 +22,7 @@ def town(west=-74.0, south=40.7):
     """100 squares with ids from 0 and planted districts, and those districts."""
     planted = synthetic_city(100)
     names = [f"Ward {chr(65 + row // 10)}{chr(97 + row % 10)}" for row in range(100)]
-    names[3], names[79], names[80], names[5] = "Café Row", "East Village", "West Village", MARKUP
+    names[3], names[79], names[80], names[5] = "Cook's Café", "East Village", "West Village", MARKUP
     degrees = shapely.transform(planted.squares, lambda metres: metres / 1e5 + [west, south])
     city = dataclasses.replace(
         planted.to_city(slots=6),

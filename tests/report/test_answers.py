@@ -78,7 +78,7 @@ def test_changes_are_ranked_and_the_rest_stay_blank(screen):
     result = changes()
     page = screen.open(change_report(result))
     assert "Of 100 regions, 2 changed" in page.inner_text("#lead")
-    assert page.locator("#changes a").all_inner_texts() == ["East Village", "Café Row"]
+    assert page.locator("#changes a").all_inner_texts() == ["East Village", "Cook's Café"]
     assert screen.rows()[0][1:4] == ["0.6", "trips fell by half", "400 → 200"]
     blank = screen.style("#legend :text('no clear change') .swatch", "backgroundColor")
     centres = [centre(CITY, row) for row in (79, 3, 50)]

@@ -129,11 +129,11 @@ def test_hexagons_have_place_names_coordinates_and_a_scale(screen):
 
 def test_a_name_and_enter_choose_a_region(screen, html):
     page = screen.open(html)
-    for typed, name in [("East Village", "East Village"), ("cafe row", "Café Row")]:
+    for typed, name in [("East Village", "East Village"), ("cook’s cafe", "Cook's Café")]:
         screen.search(typed)
         assert page.inner_text("#choice h2") == name
     screen.search("village")
-    assert page.inner_text("#choice h2") == "Café Row"
+    assert page.inner_text("#choice h2") == "Cook's Café"
     assert page.locator("#matches a").all_inner_texts() == [
         "East Village (79)",
         "West Village (80)",
@@ -191,7 +191,7 @@ def test_the_address_keeps_the_choice(screen, html):
     page.select_option("#colour", "POIs")
     screen.search("3")
     page.reload()
-    assert page.inner_text("#choice h2") == "Café Row"
+    assert page.inner_text("#choice h2") == "Cook's Café"
     assert page.input_value("#colour") == "POIs"
     page.go_back()
     page.wait_for_selector("#choice h2:text('East Village')")

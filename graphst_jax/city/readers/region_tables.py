@@ -22,6 +22,10 @@ _MOST_CLASSES = 100
 _LISTED_GAPS = 8
 
 
+class UnknownIdsError(InputError):
+    """A table does not name the regions, as opposed to one that has a fault of its own."""
+
+
 class RegionColumns(NamedTuple):
     """`values` by name, a row per region: numbers with NaN where unknown, or classes with "".
 
@@ -133,9 +137,8 @@ def _id_column(table: Table, ids: Sequence[str], flag: str) -> int:
     matched = {column: len(set(found[found >= 0])) for column, found in rows.items()}
     enough = [c for c in rows if matched[c] >= max(1, min(len(ids), len(rows[c])) / 2)]
     if not enough:
-        raise table.error(
-            f"no column holds the regions' ids, such as {listed(ids)}. Add one, or set --{flag}."
-        )
+        problem = f"no column holds the regions' ids, such as {listed(ids)}."
+        raise UnknownIdsError(table.error(f"{problem} Add one, or set --{flag}.").with_flags)
 
     def rank(column: int) -> tuple[bool, int, bool]:
         name = table.columns[column]
@@ -203,7 +206,7 @@ def _check_join(
     name: str, names: np.ndarray, rows: np.ndarray, ids: Sequence[str], found: dict[str, np.ndarray]
 ) -> None:
     if len(set(rows[rows >= 0])) < max(1, min(len(ids), len(set(names))) / 2):
-        raise InputError(
+        raise UnknownIdsError(
             f"{name}: most ids are unknown, such as {listed(names[rows < 0].tolist())}. "
             f"The regions are {listed(ids)}."
         )

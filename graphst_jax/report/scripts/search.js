@@ -1,7 +1,8 @@
 // The search box. Typing lists the matches; only Enter or a click on one makes a choice.
 
 const MATCHES = 8;
-const folded = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase().trim();
+const folded = (text) =>
+  text.normalize("NFKD").replace(/\p{M}/gu, "").replaceAll("’", "'").toLowerCase().trim();
 
 // The rows that `text` names exactly, and those that only hold it.
 function matchesOf(text) {

@@ -160,6 +160,14 @@ def test_stations_are_placed_by_their_table_and_never_taken_for_regions():
     assert "dropped 31 at a station with no position" in partial.notes[-1]
 
 
+def test_a_station_with_no_id_or_no_name_spoils_no_other():
+    named = STATIONS.assign(name=["", *(f"Pier {n}" for n in range(1, 16))])
+    planned = pd.DataFrame({"ID": [""], "x": 24.0, "y": 60.0, "name": "Planned"})
+    city = gst.read_city(trips=RIDES, stations=pd.concat([named, planned], ignore_index=True))
+    assert (city.ids, city.names) == (tuple(named.ID), tuple(named.name))
+    np.testing.assert_array_equal(city.flows.toarray(), FLOWS)
+
+
 @pytest.mark.parametrize(
     "ends",
     [

@@ -20,18 +20,18 @@ class ZoneUse(NamedTuple):
 
 
 class IdColumns:
-    """The `values` of each of the `candidates`, as text."""
+    """The `values` of each of the `candidates`, as text. With `blank_ids` a row may have no id."""
 
-    def __init__(self, table: Table, candidates: Sequence[int]) -> None:
-        self.table = table
+    def __init__(self, table: Table, candidates: Sequence[int], *, blank_ids: bool = False) -> None:
+        self.table, self._blank_ids = table, blank_ids
         self.values = {
             c: [id_text(cell, table.is_text(c)) for cell in table.texts(c).tolist()]
             for c in candidates
         }
         self._keys: dict[int, set[str]] = {}
 
-    def id_like(self, distinct_share: float) -> list[int]:
-        """Full columns of mostly distinct labels, the likeliest id first."""
+    def id_like(self, distinct_share: float, *, blanks: bool = False) -> list[int]:
+        """Columns of mostly distinct labels, full unless `blanks`, the likeliest id first."""
 
         def rank(column: int) -> tuple[bool, ...]:
             name = columns.meanings(self.table.columns[column])
@@ -41,14 +41,15 @@ class IdColumns:
             values = self.values[column]
             measured = sum(bool(re.fullmatch(r"-?\d+[.,]\d{3,}(e.*)?", v)) for v in values)
             distinct = len(set(values)) >= max(2, distinct_share * len(values))
-            return all(values) and distinct and measured < len(values) / 2
+            return (blanks or all(values)) and distinct and measured < len(values) / 2
 
         return sorted(filter(is_label, self.values), key=rank)
 
     def coverage(self, zones: Mapping[str, int]) -> dict[int, int]:
         """For each id-like column, the rows whose zone id it holds."""
         self._keys = self._keys or {
-            c: set(map(id_key, self.values[c])) for c in self.id_like(HALF_DISTINCT)
+            c: set(map(id_key, filter(None, self.values[c])))
+            for c in self.id_like(HALF_DISTINCT, blanks=self._blank_ids)
         }
         keyed = [(id_key(from_spreadsheet(zone)), count) for zone, count in zones.items()]
         return {c: sum(n for key, n in keyed if key in keys) for c, keys in self._keys.items()}
@@ -82,9 +83,9 @@ class IdColumns:
 
     def names(self, id_column: int | None, rows: Sequence[int]) -> tuple[str, ...]:
         """What people call the places in `rows`, if a column says."""
-        for column in self.id_like(NEARLY_DISTINCT):
+        for column in self.id_like(NEARLY_DISTINCT, blanks=True):
             values, meanings = self.values[column], columns.meanings(self.table.columns[column])
-            worded = sum(value[0].isalpha() for value in values) > len(values) / 2
+            worded = sum(value[:1].isalpha() for value in values) > len(values) / 2
             if column != id_column and worded and meanings & {"name", "zone"}:
                 return tuple(values[row] for row in rows)
         return ()

@@ -18,13 +18,12 @@ class Stations:
         self.table = table = place.table
         points = np.hstack([place.points(values) for values in list(table.batches(place.select))]).T
         self._points = points
-        self.ids = IdColumns(
-            table, [c for c in table.every_column if table.is_plain(c) and c not in place.columns]
-        )
+        others = [c for c in table.every_column if table.is_plain(c) and c not in place.columns]
+        self.ids = IdColumns(table, others, blank_ids=True)
         self._place = place
 
     def keyed(self, zones: ZoneUse) -> Regions:
-        """The stations that have a position, under the ids that `zones` use."""
+        """The stations that have an id and a position, under the ids that `zones` use."""
         if (column := self.ids.used_by(zones, "stations")) is None:
             raise self.table.error(
                 f"no column holds the stations of {', '.join(zones.names)}, such as "
@@ -32,7 +31,7 @@ class Stations:
             )
         rows: dict[str, int] = {}
         for row, (id, point) in enumerate(zip(self.ids.values[column], self._points, strict=True)):
-            if not np.isfinite(point).all():
+            if not id or not np.isfinite(point).all():
                 continue
             if np.abs(point - self._points[rows.setdefault(id, row)]).max() > _SAME_SPOT_DEGREES:
                 raise InputError(f"{self.table.name} has two positions for {id!r}; keep one.")
