@@ -37,7 +37,6 @@ class Match(NamedTuple):
 
 
 def average_precision(scores: np.ndarray, truth: np.ndarray) -> float:
-
     return float(average_precision_score(_pairs(truth) != 0, _pairs(scores)))
 
 

@@ -12,19 +12,21 @@ import jax.numpy as jnp
 import numpy as np
 from scipy import stats
 
-from graphst_jax.recovery.discovery.lagged.terms import product
 from graphst_jax.recovery.discovery.preparation.cycles import Cycles
 from graphst_jax.recovery.discovery.preparation.panel import Panel
+from graphst_jax.recovery.least_squares import product, projected_descent
 from graphst_jax.recovery.series import Series
 
 MOST_GAUGES = 500
 _PERSISTENT = 0.8  # the correlation of a reading with the last
 _SHARED = 0.2  # the mean correlation between gauges
 _SKEWED = 0.8  # the skewness of the changes
-_WINDOWS = np.array([0, 1, 2, 4, 8, 16, 32, 64])  # the edges of the ranges of delay
+_USUAL_REACH = 64  # steps
 _GAUGE_ERROR = 0.05
 _UNSEEN = 3e-3  # the evidence for an outlet of a gauge's own size that shows no sign of it
 _NO_OUTLET = 0.04  # the evidence for a flow that leaves the network
+_EXPECTED = 10  # by which a prior multiplies a link's odds
+_NEGATIVE = 0.01  # the share of the readings that a gauge's errors may put below zero
 _RIDGE = 1e-3
 _ROUNDS = 500
 
@@ -47,7 +49,7 @@ class Flows(NamedTuple):
 
 def are_drained(series: Series) -> bool:
     """Whether the nodes behave as stores in one rain: they fill fast, drain slowly, and differ."""
-    if series.nodes > MOST_GAUGES or (series.values < 0).any():
+    if series.nodes > MOST_GAUGES or np.mean(series.values < 0) > _NEGATIVE:
         return False
     values = _levels(series)
     means, changes = values.mean(axis=1), np.diff(values)[:, series.age[1:] > 0]
@@ -64,13 +66,21 @@ def are_drained(series: Series) -> bool:
     return max(np.median(np.nan_to_num(stats.skew(span, axis=1))) for span in spans) > _SKEWED
 
 
-def find_flows(series: Series) -> Flows:
+def longest_delay(series: Series, lags: int | None) -> int:
+    """In steps. By default, no delay is longer than it takes the typical gauge to forget."""
+    if lags is None:
+        values = _levels(series)
+        memory = np.median(2 * values.var(axis=1) / np.diff(values).var(axis=1).clip(1e-30))
+        lags = 2 ** int(np.log2(np.clip(memory / 2, 4, _USUAL_REACH))) - 1
+    return int(np.clip((series.age.max() + 1) // 4 - 1, 0, lags))
+
+
+def find_flows(series: Series, longest: int, expected: np.ndarray) -> Flows:
+    """With delays of up to `longest` steps, and better odds for the `expected` links."""
     values = _levels(series)
     means, nodes = values.mean(axis=1).clip(1e-30), series.nodes
-    # No delay is longer than it takes the typical gauge to forget.
-    memory = np.median(2 * values.var(axis=1) / np.diff(values).var(axis=1).clip(1e-30))
-    longest = min(max(memory / 2, 4), (series.age.max() + 1) / 4)
-    edges = _WINDOWS[: max(2, np.sum(longest >= _WINDOWS))]
+    # The ranges of delay double in width: 0, 1, 2 to 3, 4 to 7, and so on.
+    edges = np.array([0, *2 ** np.arange(longest.bit_length()), longest + 1])
     sums = np.cumsum(np.pad(values, [(0, 0), (1, 0)]), axis=1)
     steps = np.flatnonzero(series.age >= edges[-1])
     ends = [sums[:, steps + 1 - edge] - sums[:, steps - edge] for edge in edges]
@@ -92,7 +102,7 @@ def find_flows(series: Series) -> Flows:
     seen *= np.where(may_feed.T, stats.norm.cdf(-np.log(ratio) / _GAUGE_ERROR), 1)
     # A brook leaves no trace in a large river, which is also the likelier to take it in.
     evidence = seen + _UNSEEN / np.sqrt(ratio)
-    odds = (evidence / _NO_OUTLET) ** 2 * may_feed
+    odds = (evidence / _NO_OUTLET) ** 2 * may_feed * np.where(expected, _EXPECTED, 1)
     chance = odds / (1 + odds.sum(axis=1, keepdims=True))
     return Flows(chance, chance * seen / evidence, gain, delay)
 
@@ -106,20 +116,16 @@ def _levels(series: Series) -> np.ndarray:
 
 @jax.jit
 def _non_negative_fit(rows: jax.Array, allowed: jax.Array) -> tuple[jax.Array, jax.Array]:
-    """(rows, targets) weights and shares of variance, where the targets are the first rows.
-
-    All targets take accelerated projected gradient steps at once (Beck and Teboulle, 2009).
-    """
+    """(rows, targets) weights and shares of variance, where the targets are the first rows."""
     gram = product(rows, rows.T)
-    cross, rate = (
-        gram[:, : allowed.shape[1]],
-        1 / (jnp.abs(gram).sum(axis=1, keepdims=True) + _RIDGE),
+    cross = gram[:, : allowed.shape[1]]
+    gram += _RIDGE * jnp.eye(len(gram))
+    weights = projected_descent(
+        gram,
+        cross,
+        jnp.zeros_like(cross),
+        project=lambda weights: jnp.maximum(weights, 0) * allowed,
+        rate=1 / jnp.abs(gram).sum(axis=1, keepdims=True),
+        steps=_ROUNDS,
     )
-
-    def advance(step: int, last: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
-        ahead = last[0] + step / (step + 3) * (last[0] - last[1])
-        gradient = product(gram, ahead) + _RIDGE * ahead - cross
-        return jnp.maximum(ahead - rate * gradient, 0) * allowed, last[0]
-
-    weights = jax.lax.fori_loop(0, _ROUNDS, advance, (jnp.zeros_like(cross),) * 2)[0]
     return weights, weights * cross

@@ -32,7 +32,6 @@ def discover(
     The links of the (sources, targets) `prior` need less evidence, but still need some.
     """
     nodes = usable_nodes(measures)
-    longest = longest_lag(measures[0], lags)
     expected = np.zeros((len(nodes),) * 2, bool)
     if prior is not None:
         expected = (prior != 0)[np.ix_(nodes, nodes)] & ~np.eye(len(nodes), dtype=bool)
@@ -43,28 +42,37 @@ def discover(
         notes += _about(measure, found, len(measures))
 
     if all(map(flows.are_drained, clean)):
-        graph = selection.graph_of_flows([flows.find_flows(series) for series in clean])
+        longest = flows.longest_delay(clean[0], lags)
+        graph = selection.graph_of_flows([flows.find_flows(s, longest, expected) for s in clean])
         notes.append(
             "The nodes fill fast and drain slowly, as river gauges do. So they were taken to share "
             "a unit, and each to flow into one other."
         )
-        return _among_all(graph, nodes, measures[0].nodes, notes)
+    else:
+        longest = longest_lag(measures[0], lags)
+        graph = _by_regression(clean, longest, expected, progress)
+    notes += graph.notes
+    notes.append(f"Looked for delays of up to {duration(longest, measures[0].step_seconds)}.")
+    return _among_all(dataclasses.replace(graph, notes=tuple(notes)), nodes, measures[0].nodes)
 
-    steps, weighed = evidence.STEPS * len(clean) + 1, []
+
+def _by_regression(
+    measures: Sequence[Series], longest: int, expected: np.ndarray, progress: bool
+) -> Graph:
+    """Stages 2 to 5 for each measure, and one selection from them all."""
+    steps, weighed, notes = evidence.STEPS * len(measures) + 1, [], []
     with tqdm(
         desc="Recovering", total=steps, disable=not progress, delay=3, bar_format=_BAR
     ) as bar:
-        for series in clean:
-            weighed.append(
-                one := evidence.Evidence.of(prepare(series), longest, expected, bar.update)
-            )
+        for series in measures:
+            one = evidence.Evidence.of(prepare(series), longest, expected, bar.update)
+            weighed.append(one)
             notes += _about(series, one.measure.notes + one.notes, len(measures))
         graph = selection.graph_of(weighed, expected)
         bar.update()
     if any(one.is_shared for one in weighed):
         notes.append("Something unrecorded moves many nodes at once, so links had to stand out.")
-    notes.append(f"Looked for delays of up to {duration(longest, measures[0].step_seconds)}.")
-    return _among_all(graph, nodes, measures[0].nodes, notes)
+    return dataclasses.replace(graph, notes=(*notes, *graph.notes))
 
 
 def usable_nodes(measures: Sequence[Series]) -> np.ndarray:
@@ -91,9 +99,8 @@ def _about(measure: Series, notes: list[str], measures: int) -> list[str]:
     return [f"{measure.name}: {note}" if measures > 1 else note for note in notes]
 
 
-def _among_all(graph: Graph, nodes: np.ndarray, count: int, notes: list[str]) -> Graph:
+def _among_all(graph: Graph, nodes: np.ndarray, count: int) -> Graph:
     """The graph of the usable `nodes` as one of all `count`."""
-    graph = dataclasses.replace(graph, notes=(*graph.notes, *notes))
     if len(nodes) == count:
         return graph
     scores, confidence = np.zeros((2, count, count), np.float32)

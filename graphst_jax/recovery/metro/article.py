@@ -11,6 +11,7 @@ import optax
 from flax import linen as nn
 
 from graphst_jax.recovery.config import RecoveryConfig
+from graphst_jax.recovery.least_squares import product
 from graphst_jax.recovery.metro.linear import StepPairs
 from graphst_jax.training.objective import Objective, Params, Term, evaluate_terms, init_terms
 from graphst_jax.training.step import Trainer
@@ -86,14 +87,14 @@ class NodeEmbeddings(nn.Module):
         source, target = (
             self.param(name, normal, (self.nodes, self.width)) for name in ("source", "target")
         )
-        return source @ target.T
+        return product(source, target.T)
 
     @nn.nowrap
     def params_for(self, scores: jax.Array) -> Params:
         """The vectors whose products are nearest to `scores`."""
         left, sizes, right = jnp.linalg.svd(scores)
         roots = jnp.sqrt(sizes)[:, None] * jnp.eye(self.nodes, self.width)
-        return {"source": left @ roots, "target": right.T @ roots}
+        return {"source": product(left, roots), "target": product(right.T, roots)}
 
 
 _SCORERS: dict[str, Callable[[int, RecoveryConfig], FreeMatrix | NodeEmbeddings]] = {
@@ -150,7 +151,8 @@ class ArticleLearner:
         rows = jax.random.randint(batch_key, (self.config.batch,), 0, len(pairs.inputs))
         inputs, targets, observed = (jnp.asarray(array)[rows] for array in pairs)
         adjacency, dense = self.adjacency(params)
-        return ForecastRecord(key, adjacency, dense, inputs, targets, inputs @ adjacency, observed)
+        predictions = product(inputs, adjacency)
+        return ForecastRecord(key, adjacency, dense, inputs, targets, predictions, observed)
 
     def losses(self, params: Params, pairs: StepPairs, key: jax.Array) -> dict[str, jax.Array]:
         return evaluate_terms(self.objective, params["terms"], self.record(params, pairs, key))

@@ -1,11 +1,11 @@
 """Passengers moving through a network as a Markov process."""
 
-import functools
 from typing import NamedTuple
 
 import chex
 import jax
-import jax.numpy as jnp
+
+from graphst_jax.recovery.least_squares import product
 
 MEAN_COUNT = 50.0
 
@@ -22,7 +22,7 @@ class Noise(NamedTuple):
     reading_additive: chex.Numeric = 0.0
 
 
-@functools.partial(jax.jit, static_argnames=("episodes", "steps"))
+@jax.jit(static_argnames=("episodes", "steps"))
 def simulate(
     key: jax.Array, transition: chex.Array, noise: Noise, *, episodes: int, steps: int
 ) -> jax.Array:
@@ -38,7 +38,7 @@ def simulate(
     def advance(state: jax.Array, key: jax.Array) -> tuple[jax.Array, jax.Array]:
         draws = jax.random.uniform(key, (4, *shape), minval=-0.5, maxval=0.5)
         u = Noise(*(level * draw for level, draw in zip(noise, draws, strict=True)))
-        moved = jnp.matmul(state, transition, precision="highest")
+        moved = product(state, transition)
         return (
             moved * (1 + u.state_multiplicative) + u.state_additive,
             state * (1 + u.reading_multiplicative) + u.reading_additive,

@@ -7,6 +7,7 @@ them. In a dense one that is spread thinly over all.
 import numpy as np
 from scipy import ndimage
 
+from graphst_jax.recovery.discovery.lagged.terms import FIXED, WIDTH
 from graphst_jax.recovery.discovery.preparation.panel import Panel
 from graphst_jax.recovery.discovery.same_step.partials import (
     jackknifed,
@@ -19,7 +20,6 @@ _DEEPEST = 4
 _STEPS_PER_ROW = 6
 _MOST_ROWS = 4000
 _CALM_STEPS = 21
-_PROPOSED = 6  # for each target
 
 
 class DenseModel:
@@ -39,10 +39,10 @@ class DenseModel:
         self.unique = unit_rows(np.asarray(unique))
 
     def strongest(self) -> tuple[np.ndarray, ...]:
-        """The sources, targets and lags of each target's few largest partial correlations."""
+        """The sources, targets and lags of each target's largest partial correlations."""
         sizes = np.abs(self.unique[: self.nodes] @ self.unique[self.nodes :].T)
         sizes.reshape(self.nodes, -1, self.nodes)[range(self.nodes), :, range(self.nodes)] = 0
-        count = min(_PROPOSED, self.nodes - 1)
+        count = min(WIDTH - FIXED, (self.nodes - 1) * self.depth)
         earlier, source = np.divmod(np.argpartition(sizes, -count)[:, -count:].ravel(), self.nodes)
         return source, np.arange(self.nodes).repeat(count), earlier + 1
 

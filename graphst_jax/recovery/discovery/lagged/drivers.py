@@ -6,7 +6,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from graphst_jax.recovery.discovery.lagged.terms import MOST_DRIVERS, product
+from graphst_jax.recovery.discovery.lagged.terms import MOST_DRIVERS
+from graphst_jax.recovery.least_squares import product
 
 _LEAST_REACH = 3.3  # nodes. Fewer cannot be told from links among themselves.
 _LEAST_INFORMATION = 1.0  # below which a driver's estimate is more noise than signal
@@ -104,10 +105,10 @@ def _fit_factors(rows: jax.Array, loadings: jax.Array) -> tuple[jax.Array, jax.A
     def improve(_: int, model: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
         loadings, uniqueness = model
         weighted = loadings.T / uniqueness
-        doubt = jnp.linalg.inv(identity + weighted @ loadings)
-        scores = product(doubt @ weighted, rows)
+        doubt = jnp.linalg.inv(identity + product(weighted, loadings))
+        scores = product(product(doubt, weighted), rows)
         cross = product(rows, scores.T) / rows.shape[1]
-        loadings = cross @ jnp.linalg.inv(doubt + product(scores, scores.T) / rows.shape[1])
+        loadings = product(cross, jnp.linalg.inv(doubt + product(scores, scores.T) / rows.shape[1]))
         return loadings, (1 - jnp.sum(loadings * cross, axis=1)).clip(_LEAST_UNIQUENESS)
 
     uniqueness = (1 - jnp.sum(loadings**2, axis=1)).clip(_LEAST_UNIQUENESS)

@@ -9,7 +9,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from graphst_jax.recovery.discovery.lagged.terms import FIXED, WIDTH, Rows, product
+from graphst_jax.recovery.discovery.lagged.terms import FIXED, WIDTH, Rows
+from graphst_jax.recovery.least_squares import product
 
 _BATCH_PAIRS = 2**20
 _FACTORS = 2

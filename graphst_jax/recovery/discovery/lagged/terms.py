@@ -11,6 +11,7 @@ import numpy as np
 from scipy import signal
 
 from graphst_jax.recovery.discovery.preparation.panel import Panel
+from graphst_jax.recovery.least_squares import product
 
 PARTS = 20
 """Consecutive parts of the series, whose moments are kept apart for the jackknife."""
@@ -27,8 +28,6 @@ WIDTH = 23
 
 _SLOW = 0.02  # the rate at which a node's slow level follows it
 _BATCH_READINGS = 2**15
-
-product = functools.partial(jnp.matmul, precision="highest")
 
 
 class Terms(NamedTuple):

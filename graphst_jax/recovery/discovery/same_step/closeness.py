@@ -5,13 +5,14 @@ different systems, so each band counts by how far its best pairs stand out.
 """
 
 import itertools
+import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 from scipy import fft
 
 from graphst_jax.recovery.discovery.preparation.panel import Prepared
-from graphst_jax.recovery.discovery.same_step.partials import partial_correlations, unit_rows
+from graphst_jax.recovery.discovery.same_step.partials import partials_alone, unit_rows
 
 _BANDS = (0, 1 / 8, 1 / 3, 1)
 _DRIFT = 6  # the slowest waves, which are trends and not evidence
@@ -24,8 +25,11 @@ _SAMPLE = 300  # rows
 def closeness(measures: Sequence[Prepared]) -> np.ndarray:
     """(nodes, nodes), symmetric, as z-scores against the other pairs."""
     total = np.zeros((measures[0].panel.nodes,) * 2, np.float32)
+    width = math.ceil(max(np.diff(_BANDS)) * measures[0].panel.steps) + 1
     for rows, ridge in itertools.chain.from_iterable(map(_views, measures)):
-        partial = np.array(partial_correlations(unit_rows(rows), ridge)[0])
+        # Zeros change no product, and views of one width share their compiled code.
+        padded = np.pad(unit_rows(rows), [(0, 0), (0, max(0, width - rows.shape[1]))])
+        partial = np.array(partials_alone(padded, ridge))
         partial -= partial.mean()
         np.fill_diagonal(partial, 0)
         _rescale(partial, np.sqrt(np.einsum("st,st->s", partial, partial) / len(partial)))

@@ -13,6 +13,7 @@ from graphst_jax.recovery.discovery.same_step.partials import (
     partial_correlations,
     ridge_for,
 )
+from graphst_jax.recovery.least_squares import product
 
 _SAMPLE = 32  # nodes
 _LEAST_SHARED = 0.02  # a correlation
@@ -64,7 +65,7 @@ class SameStep:
         first, second = pairs.T
         error = self.errors[first] * self.errors[second]
         partial = self.partial[first, second]
-        z = agreed(partial / error, 2 * by_pair(jnp.dot, self.rows, pairs) * np.sqrt(self.count))
+        z = agreed(partial / error, 2 * by_pair(product, self.rows, pairs) * np.sqrt(self.count))
         if drivers.count:
             weighted = drivers.loadings / (drivers.uniqueness[:, None] + self.ridge)
             shared = weighted @ np.linalg.inv(np.eye(drivers.count) + drivers.loadings.T @ weighted)
@@ -100,7 +101,9 @@ def directions(values: np.ndarray, residuals: np.ndarray, pairs: np.ndarray) -> 
 
 
 def _skew_contrasts(x: jax.Array, y: jax.Array) -> jax.Array:
-    return jnp.stack([jnp.sign(x @ y), _z_of_mean(x * y * (x - y)), _z_of_mean(-x * y * (x + y))])
+    return jnp.stack(
+        [jnp.sign(product(x, y)), _z_of_mean(x * y * (x - y)), _z_of_mean(-x * y * (x + y))]
+    )
 
 
 def _lead(x: jax.Array, y: jax.Array) -> jax.Array:

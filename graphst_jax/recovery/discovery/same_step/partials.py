@@ -7,7 +7,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax.scipy.linalg import cho_factor, cho_solve
 
-from graphst_jax.recovery.discovery.lagged.terms import PARTS, product
+from graphst_jax.recovery.discovery.lagged.terms import PARTS
+from graphst_jax.recovery.least_squares import product
 
 _LEAST_RIDGE = 1e-3
 _BATCH_READINGS = 2**17
@@ -37,7 +38,15 @@ def partial_correlations(rows: jax.Array, ridge: jax.Array | float) -> tuple[jax
     scaled = rows / jnp.sqrt(jnp.broadcast_to(ridge, len(rows)))[:, None]
     unique, inverse = _unique_and_inverse(scaled)
     scales = jax.lax.rsqrt(jnp.diag(inverse))[:, None]
-    return jnp.fill_diagonal(-inverse * scales * scales.T, 0, inplace=False), unique * scales
+    return jnp.where(
+        jnp.eye(len(rows), dtype=bool), 0, -inverse * scales * scales.T
+    ), unique * scales
+
+
+@jax.jit
+def partials_alone(rows: jax.Array, ridge: float) -> jax.Array:
+    """The same without the unique parts, which would double the work."""
+    return partial_correlations(rows, ridge)[0]
 
 
 @jax.jit
