@@ -16,6 +16,7 @@ _RARE_SHARE = 0.05  # below this, a difference in shares counts for less
 _SHARE_UNIT = 0.12  # 15% against the city's 8% then scores 1
 _LARGEST_SCORE = 3.0
 _NOTABLE = 0.4
+_CLEAR_VOLUME = 0.25  # a type has many or few trips or POIs if it is this far from the city's
 _WEIGHT_OF_LACK = 0.6  # what a place has says more about it than what it lacks
 
 Rows = np.ndarray | slice
@@ -72,7 +73,9 @@ class Trait:
             return float(np.nan_to_num(_share_score(*self.sums(rows), self.ratio(), prior)))
         # Regions that make up most of the city pull its mean to their own.
         score = self.deviations[rows].mean() / max(1 - len(rows) / len(self.amount), 0.1)
-        is_borne_out = (self.ratio(rows) - self.ratio()) * score > 0
+        # The plain figures are quoted beside the phrase, so they must show it too.
+        margin = _CLEAR_VOLUME * self.ratio() if self.kind == "volume" else 0
+        is_borne_out = (self.ratio(rows) - self.ratio()) * np.sign(score) > margin
         return float(score) if is_borne_out else 0.0
 
 

@@ -9,7 +9,7 @@ from graphst_jax.analysis.cluster import Clusters
 from graphst_jax.analysis.predictions import PredictedLabel, Predictions
 from graphst_jax.city.data.city import SOURCE_NAMES
 from graphst_jax.report.regions import Column, regions_page
-from graphst_jax.report.wording import number
+from graphst_jax.report.wording import interval, number
 
 _MOST_PREDICTIONS = 250_000  # regions × labels
 _LISTED_PREDICTIONS = 5
@@ -99,8 +99,7 @@ def _label_columns(label: PredictedLabel) -> list[Column]:
         doubt = Column("Probability", label.probability, texts=chances)
     else:
         names, predicted, given = None, label.prediction, label.observed
-        bounds = zip(label.low, label.high, strict=True)
-        intervals = [f"{number(low)} to {number(high)}" for low, high in bounds]
+        intervals = list(map(interval, label.low, label.high, strict=True))
         doubt = Column("90% interval", label.high - label.low, texts=intervals)
     return [
         Column("Predicted", predicted, names, unsure=label.far),

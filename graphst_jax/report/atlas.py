@@ -18,6 +18,7 @@ _UNITS_PER_DEGREE = 100_000  # about a metre
 _DETAIL = 1 / 60  # of a region's width
 _MOST_CORNERS = 600_000
 _KM_PER_DEGREE = 111.2
+_MOST_KM_TO_LANDMARK = 50
 _COMPASS = ("E", "NE", "N", "NW", "W", "SW", "S", "SE")
 
 
@@ -88,7 +89,10 @@ class Atlas:
         found = reverse_geocode.search(np.column_stack([lat, lon]))
         north = lat - [landmark["latitude"] for landmark in found]
         east = (lon - [landmark["longitude"] for landmark in found]) * np.cos(np.radians(lat))
-        return list(zip(found, (_KM_PER_DEGREE * (east + 1j * north)).tolist(), strict=True))
+        offsets = _KM_PER_DEGREE * (east + 1j * north)
+        if np.median(np.abs(offsets)) > _MOST_KM_TO_LANDMARK:  # the ids then tell more
+            return []
+        return list(zip(found, offsets.tolist(), strict=True))
 
     def _landmarks(self) -> list[dict[str, Any]]:
         """The landmarks among the places, largest first, each with the row that lies nearest."""

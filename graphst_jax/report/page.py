@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from xstatic.pkg import leaflet
 
-from graphst_jax.report.wording import counted, number, plain
+from graphst_jax.report.wording import counted, interval, number, plain
 
 _HERE = Path(__file__).parent
 _DIGITS = 5
@@ -24,7 +24,7 @@ def render(template: str, data: dict[str, Any], **values: Any) -> str:
     environment = jinja2.Environment(
         loader=loader, autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined
     )
-    environment.filters.update(counted=counted, number=number, plain=plain)
+    environment.filters.update(counted=counted, interval=interval, number=number, plain=plain)
     environment.globals["source"] = lambda name: loader.get_source(environment, name)[0]
     return environment.get_template(template).render(packed=_packed(data), **values)
 

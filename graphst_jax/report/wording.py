@@ -1,5 +1,6 @@
 """Counts, numbers and file names as a reader wants them."""
 
+import math
 import re
 
 import numpy as np
@@ -22,6 +23,13 @@ def number(value: float) -> str:
         return "–"
     text = f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
     return text.replace("-", "−")
+
+
+def interval(low: float, high: float) -> str:
+    """Both ends to the same decimal place: "0 to 103", where `number` alone gives 0.0094."""
+    largest = max(abs(low), abs(high))
+    decimals = max(0, 2 - math.floor(math.log10(largest))) if 0 < largest < math.inf else 0
+    return " to ".join(number(round(float(end), decimals) or 0) for end in (low, high))
 
 
 def plain(note: object) -> str:

@@ -44,6 +44,13 @@ def test_a_distinction_quotes_the_plain_shares(planted, regions):
     assert str(bars) == f"many bar POIs ({there:.1%} of POIs; city {city:.1%})"
 
 
+def test_a_volume_that_is_near_the_citys_sets_nothing_apart():
+    counts = np.repeat([0, 14, 38], [20, 10, 10])[:, None]  # the city has 13 per region
+    traits = Traits.of(gj.Embeddings.of(gj.City.from_arrays(pois=counts), counts).facts, 40)
+    phrases = [[each.phrase for each in traits.distinctions(range(n, n + 10))] for n in (0, 20, 30)]
+    assert phrases == [["few POIs"], [], ["many POIs"]]
+
+
 def test_attributes_describe_types_and_an_empty_majority_is_called_so():
     pois = np.zeros((40, 2))
     pois[:8] = 30

@@ -52,7 +52,7 @@ def test_the_shades_follow_the_legend_and_each_label_can_colour_the_map(screen):
 def test_a_single_label_leads_with_its_error(screen):
     result = predictions()
     page = screen.open(prediction_report(dataclasses.replace(result, labels=result.labels[:1])))
-    assert page.inner_text("h1") == "What is rent in each region?"
+    assert page.inner_text("h1") == "What is predicted for “rent” in each region?"
     assert "50 came with a label" in page.inner_text("#lead")
     assert "off by 120 on average" in page.inner_text("#lead")
     assert page.input_value("#colour") == "Predicted"
@@ -80,6 +80,7 @@ def test_changes_are_ranked_and_the_rest_stay_blank(screen):
     assert "Of 100 regions, 2 changed" in page.inner_text("#lead")
     assert page.locator("#changes a").all_inner_texts() == ["East Village", "Cook's Café"]
     assert screen.rows()[0][1:4] == ["0.6", "trips fell by half", "400 → 200"]
+    assert page.locator("#table td:text('trips fell by half')").bounding_box()["width"] > 150
     blank = screen.style("#legend :text('no clear change') .swatch", "backgroundColor")
     centres = [centre(CITY, row) for row in (79, 3, 50)]
     assert [colour == blank for colour in screen.colours(centres)] == [False, False, True]

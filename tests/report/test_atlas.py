@@ -23,3 +23,8 @@ def test_a_place_with_no_name_is_called_by_its_bearing_from_a_landmark():
     points = shapely.points([(134.755, -29.114), (134.855, -29.014), (134.7, -29.0)])
     atlas = Atlas(["1", "2", "3"], points, on_earth=True, names=["", "", "Depot"])
     assert atlas.titles == ["11.1 km S of Coober Pedy", "9.7 km E of Coober Pedy", "Depot"]
+
+
+def test_places_far_from_any_town_keep_their_ids():
+    at_sea = Atlas(["1", "2"], shapely.points([(4, 56), (4.01, 56)]), on_earth=True)
+    assert at_sea.titles == ["1", "2"] and not at_sea.has_landmarks

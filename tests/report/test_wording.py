@@ -1,6 +1,6 @@
 import pytest
 
-from graphst_jax.report.wording import counted, number, plain
+from graphst_jax.report.wording import counted, interval, number, plain
 
 
 @pytest.mark.parametrize(
@@ -31,3 +31,8 @@ def test_counts_and_numbers():
         "123,457",
         "–",
     ]
+
+
+def test_an_intervals_ends_have_the_same_decimals():
+    found = map(interval, [0.0094, -0.004, 0.01234, 0], [103.2, 12.34, 0.5678, 0])
+    assert list(found) == ["0 to 103", "0 to 12.3", "0.012 to 0.568", "0 to 0"]

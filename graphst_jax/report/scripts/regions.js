@@ -25,6 +25,7 @@ const tableColumns = [
       return {
         name: column.name,
         isNumber,
+        isProse: !column.values,
         cell,
         value: isNumber ? (row) => column.values[row] : cell,
       };

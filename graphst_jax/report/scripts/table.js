@@ -14,7 +14,7 @@ function showRows(columns, rows) {
 
 // A column has a name, the `value` of a row to sort by, and the `cell` that shows it.
 function showTable(container, columns, rows, sorting = {}, shown = FIRST_ROWS) {
-  const kind = (column) => (column.isNumber ? { class: "number" } : {});
+  const kind = ({ isNumber, isProse }) => ({ class: isNumber ? "number" : isProse ? "prose" : "" });
   const headings = columns.map((column, index) => {
     const button = element("button", {}, column.name);
     const heading = element("th", kind(column), button);
