@@ -1,6 +1,7 @@
 """One measure's z-scores for its possible links, lagged and within the step."""
 
 import dataclasses
+import functools
 from collections.abc import Callable
 from typing import NamedTuple, Self
 
@@ -102,6 +103,12 @@ class Evidence:
         first, second = pairs.T
         related = (sources[:, first] * sources[:, second]).sum(axis=0) > 0
         return np.where(related & ((z < 0) | (not self.is_exact)), 0, z)
+
+    @functools.cached_property
+    def within_two_links(self) -> sparse.csr_array:
+        """(nodes, nodes), positive for the pairs that clear lagged links bring close."""
+        linked = self.sure_links() + self.sure_links().T
+        return (linked @ linked).tocsr()
 
     def sure_links(self) -> sparse.csc_array:
         """(sources, targets), positive for the clear lagged links and on the diagonal."""

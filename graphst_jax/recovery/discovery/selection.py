@@ -21,6 +21,7 @@ from graphst_jax.recovery.discovery.same_step.partials import agreed
 from graphst_jax.recovery.graph import Edge, Graph
 
 _DIRECTED = 3.0  # a z-score
+_ECHO = -2.0  # the highest log odds from closeness that lagged links account for
 _TESTED_PER_NODE, _LEAST_TESTED = 3, 100
 _CROWD = 200  # pairs, from which on a pair is judged against the others
 _SMALL = 200  # nodes, among which it costs nothing to rank all pairs by closeness
@@ -136,6 +137,8 @@ def _same_step(measures: Sequence[Evidence], expected: np.ndarray) -> tuple[Cand
         close = ranking[first, second]
         scores = TwoGroups.fit(close, count).log_odds(ranking.clip(0)) + ranking / 100
         np.minimum(scores, odds_in_a_crowd(ranking, crowd_level(close, nodes, count)), out=scores)
+        echoes = sum(measure.within_two_links for measure in measures).nonzero()
+        scores[echoes] = special.log_expit(scores[echoes]) + _ECHO
     else:
         # Closeness only orders the pairs for which no regression has evidence.
         scores = ranking.clip(max=3) / 2 - np.float32(np.log(10 * count))
@@ -150,9 +153,7 @@ def _against_the_crowd(
     A few pairs are no crowd, and keep their own z-scores. So do those that lagged links bring
     close, and closeness that rests on one part of the series counts for less.
     """
-    linked = measure.sure_links()
-    linked = (linked + linked.T).tocsc()
-    is_explained = (linked[:, pairs[:, 0]] * linked[:, pairs[:, 1]]).sum(axis=0) > 0
+    is_explained = measure.within_two_links[*pairs.T] > 0
     close = close.clip(0) / (measure.partials.unevenness(pairs) / _EVEN).clip(1)
     close = np.where(is_explained, agreed(close, z), close)
     crowd = count**2 / (count**2 + _CROWD**2)
