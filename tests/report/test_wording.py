@@ -34,5 +34,5 @@ def test_counts_and_numbers():
 
 
 def test_an_intervals_ends_have_the_same_decimals():
-    found = map(interval, [0.0094, -0.004, 0.01234, 0], [103.2, 12.34, 0.5678, 0])
+    found = map(interval, [0.0094, -0.004, 0.01234, 0], [103.2, 12.34, 0.5678, 0], strict=True)
     assert list(found) == ["0 to 103", "0 to 12.3", "0.012 to 0.568", "0 to 0"]
