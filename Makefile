@@ -16,7 +16,7 @@ test-oldest test-newest: .venv/.dev
 	$(BIN)/uv venv --quiet --clear --python $(PYTHON) .venv/$@
 	$(BIN)/uv pip install --quiet --python .venv/$@ --resolution $(RESOLUTION) -r pyproject.toml
 	$(BIN)/uv pip install --quiet --python .venv/$@ pytest hypothesis geopandas
-	.venv/$@/bin/python -m pytest -q -p no:cacheprovider -W ignore::DeprecationWarning tests/test_smoke.py
+	.venv/$@/bin/python -m pytest -q -W ignore::DeprecationWarning tests/test_smoke.py
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

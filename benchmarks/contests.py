@@ -22,6 +22,7 @@ from graphst_jax.training.loop import chunked
 from graphst_jax.training.step import State, Trainer
 
 _KEY = 1
+_gradients = jax.jit(Trainer.gradients, static_argnums=0)
 
 
 class Step(NamedTuple):
@@ -57,15 +58,15 @@ class Step(NamedTuple):
         """Relative differences in the loss and in the worst part's gradient, on the same noise."""
         from torch_step import tensor
 
-        noise = peer.noise()
-        noise = noise._make(tensor(self._drawn()[1][name]) for name in noise._fields)
+        noise, ours = peer.noise(), self._drawn()[1]
+        noise = noise._make(tensor(ours[name]) for name in noise._fields)
         their_loss = float(peer.backward(noise))
-        gradients, info = jax.jit(self.trainer.gradients)(
-            self.state.params, self.data, jax.random.key(_KEY)
+        gradients, info = _gradients(
+            self.trainer, self.state.params, self.data, jax.random.key(_KEY)
         )
         # The cross-view weights' gradient is a difference of nearly equal losses: mostly rounding.
         least, errors = 1e-3 * float(optax.tree.norm(gradients)), []
-        for names in filter(None, (_flat({part: ours}) for part, ours in gradients.items())):
+        for names in filter(None, (_flat({part: each}) for part, each in gradients.items())):
             theirs = np.concatenate([peer.weights[n].grad.cpu().numpy().ravel() for n in names])
             difference = np.concatenate([array.ravel() for array in names.values()]) - theirs
             errors.append(np.linalg.norm(difference) / max(float(np.linalg.norm(theirs)), least))

@@ -48,3 +48,9 @@ def listed(names: Sequence[str], most: int = 8) -> str:
     """The first few names, for a message."""
     more = f" and {len(names) - most:,} more" if len(names) > most else ""
     return ", ".join(repr(str(name)) for name in names[:most]) + more
+
+
+def counted(count: float, one: str, several: str = "") -> str:
+    """Such as "1 POI" and "1,200 POIs"."""
+    noun = one if round(count) == 1 else several or f"{one}s"
+    return f"{count:,.0f} {noun}"

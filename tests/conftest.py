@@ -26,10 +26,11 @@ def configure(**options):
 
 
 @pytest.fixture(scope="session", autouse=True)
-def _compile_each_program_once(tmp_path_factory):
+def _compile_each_program_once(pytestconfig):
+    """For all workers and later runs. `pytest --cache-clear` starts afresh."""
     configure(
-        jax_compilation_cache_dir=str(tmp_path_factory.mktemp("compiled")),
-        jax_persistent_cache_min_compile_time_secs=0.1,
+        jax_compilation_cache_dir=str(pytestconfig.cache.mkdir("compiled")),
+        jax_persistent_cache_min_compile_time_secs=0,
         jax_disable_most_optimizations=True,  # most tests spend their time compiling
     )
 

@@ -28,9 +28,7 @@ def test_imports_follow_the_layers():
     for page in graph.find_descendants("graphst_jax.report"):
         for importer in graph.find_modules_that_directly_import(page):
             details = graph.get_import_details(importer=importer, imported=page)
-            lines = Path(*importer.split(".")).with_suffix(".py")
-            source = (Path(graphst_jax.__file__).parents[1] / lines).read_text().splitlines()
-            if all(source[each["line_number"] - 1].startswith(" ") for each in details):
+            if all(each["line_contents"].startswith("lazy ") for each in details):
                 graph.remove_import(importer=importer, imported=page)
     found = graph.find_illegal_dependencies_for_layers(LAYERS, containers={"graphst_jax"})
     assert not [(each.importer, each.imported, each.routes) for each in found]

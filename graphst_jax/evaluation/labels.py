@@ -9,6 +9,7 @@ import numpy as np
 from graphst_jax.city.readers.region_tables import read_columns
 from graphst_jax.errors import InputError
 from graphst_jax.evaluation.config import EvaluationConfig
+from graphst_jax.names import counted
 from graphst_jax.tables.files.arrays import open_array
 from graphst_jax.tables.files.opening import Tables
 from graphst_jax.tables.files.paths import existing_file, is_path
@@ -63,7 +64,9 @@ def scorable(tasks: Tasks, notes: list[str]) -> Tasks:
             notes.append(f"Left out {name!r}, which does not vary.")
             continue
         if missing := len(labels) - len(known):
-            notes.append(f"{name!r} is unknown in {missing:,} region(s), which are left out of it.")
+            notes.append(
+                f"{name!r} is scored without the {counted(missing, 'region')} where it is unknown."
+            )
         kept[name] = labels
     if not kept:
         raise InputError("There is no label that varies between regions; add a column of them.")

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 
 lazy import pandas
 
+from graphst_jax.names import counted
+
 Row = dict[str, str | int | float]
 
 METRICS = ("mae", "rmse", "mape", "r2", "nmi", "ari", "spatial_mae", "spatial_rmse", "spatial_r2")
@@ -47,7 +49,7 @@ class Evaluation:
         >>> vectors = np.random.default_rng(0).normal(size=(40, 3))
         >>> scores = gj.evaluate(vectors, {"rent": vectors[:, 0]}, probes="ridge-cv")
         >>> scores
-        <Evaluation: 3 rows on 1 task(s); first 'rent', R2 1.000>
+        <Evaluation: 3 rows on 1 task; first 'rent', R2 1.000>
         >>> scores.to_frame()["features"].tolist()
         ['embeddings', 'random', 'none']
     """
@@ -81,7 +83,9 @@ class Evaluation:
         return pandas.DataFrame(self.rows, columns=self.columns).dropna(axis=1, how="all")
 
     def __repr__(self) -> str:
-        size = f"{len(self.rows):,} rows on {len({row['task'] for row in self.rows}):,} task(s)"
+        size = (
+            f"{len(self.rows):,} rows on {counted(len({row['task'] for row in self.rows}), 'task')}"
+        )
         for row in self.rows:
             for metric in ("r2", "nmi", "mae"):
                 if metric in row:

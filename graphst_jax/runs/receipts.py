@@ -7,7 +7,6 @@ those seconds, so it covers everything that could matter, down to this library's
 import contextlib
 import hashlib
 import pickle
-from collections.abc import Sequence
 from pathlib import Path
 
 from graphst_jax.runs.atomic import write_text
@@ -16,10 +15,10 @@ _FILE = ".finished"
 
 
 class Receipt:
-    """For the `outputs` in `folder`, which follow from the plain data in `given`."""
+    """For the files in `folder`, which follow from the plain data in `given`."""
 
-    def __init__(self, folder: Path, outputs: Sequence[str], given: object) -> None:
-        self._folder, self._outputs = folder.expanduser(), outputs
+    def __init__(self, folder: Path, given: object) -> None:
+        self._folder = folder.expanduser()
         self._digest = hashlib.sha256(pickle.dumps(given))  # only hashed, and never loaded
         for path in sorted(Path(__file__).parents[1].rglob("*")):
             if path.suffix in (".py", ".html", ".js", ".css"):
@@ -35,5 +34,5 @@ class Receipt:
         write_text(self._folder / _FILE, self._text())
 
     def _text(self) -> str:
-        states = [(self._folder / name).stat() for name in self._outputs]
+        states = [path.stat() for path in sorted(self._folder.rglob("[!.]*"))]
         return f"{self._digest.hexdigest()} {[(s.st_size, s.st_mtime_ns) for s in states]}"

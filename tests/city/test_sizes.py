@@ -35,7 +35,9 @@ CASES = {
 
 
 @pytest.mark.parametrize("case", CASES)
-def test_the_first_loss_keeps_its_size(case, optimised):
+def test_the_first_loss_keeps_its_size(case, request):
+    if case not in ("layers", "one hub", "one trip"):
+        request.getfixturevalue("optimised")
     city, settings = CASES[case]()
     config = gst.Config.preset("paper", steps=1, **settings)
     (first,) = gst.pretrain(city, config, losses={"adversarial": None}).metrics

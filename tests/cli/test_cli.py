@@ -70,7 +70,7 @@ def test_a_loss_in_the_working_directory_is_part_of_the_run(graphst):
     graphst(*flags)
     line = metrics_of("run")[0]
     assert list(line) == ["step", "loss", "contrast", "size"]
-    assert line["loss"] == pytest.approx(line["contrast"] + 3 * line["size"])
+    assert line["loss"] == pytest.approx(0.003 * line["contrast"] + 3 * line["size"])
 
     commented = 'def size(record):\n    """Why."""\n    return (record.clean ** 2).mean()  # new\n'
     Path("forked.py").write_text(commented)
@@ -92,8 +92,9 @@ def test_a_non_finite_term_stops_the_run_and_keeps_the_checkpoint(graphst):
         "        length = self.param('length', nn.initializers.constant(4.5 * 5e-4), ())\n"
         "        return jnp.where(length > 0, length, jnp.nan)\n"
     )
+    flags = ["--learning_rate=5e-4", "--loss=fuse=fuse:Fuse", "--loss=adversarial=off"]
     with pytest.raises(SystemExit, match="Loss term 'fuse' is not finite at step 6"):
-        graphst("pretrain", "--out=run", "--steps=20", *SMALL, "--loss=fuse=fuse:Fuse")
+        graphst("pretrain", "--out=run", "--steps=20", *SMALL, *flags)
     last = np.load(max(Path("run/checkpoints").iterdir()))
     assert last["step"] == 4
     assert all(np.isfinite(array).all() for array in last.values())

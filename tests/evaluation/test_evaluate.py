@@ -94,7 +94,7 @@ def test_unknown_ids_equal_repeats_and_missing_values_are_left_out(tmp_path):
     expected = gst.evaluate(VECTORS[1:], RENT[1:], folds=3)
     assert result.score("rent") == pytest.approx(expected.score("label"), abs=1e-5)
     assert "2 row(s) with unknown ids: '264', 'NA'" in " ".join(result.notes)
-    assert "unknown in 1 region(s)" in " ".join(result.notes)
+    assert "without the 1 region where it is unknown" in " ".join(result.notes)
 
 
 def test_a_pandas_series_is_joined_by_its_index_and_coded_classes_can_be_named():

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from graphst_jax.city.data.city import City
 from graphst_jax.errors import InputError
-from graphst_jax.names import listed, rows_of
+from graphst_jax.names import counted, listed, rows_of
 
 _LEAST_OVERLAP = 0.5
 _FARTHEST_SHIFT = 0.1  # of the city's radius
@@ -99,7 +99,7 @@ def _flows(new: City, known: City, into: sparse.csr_array) -> sparse.csr_array:
     assert new.flows is not None and known.flows is not None
     if (new.slots, new.period) != (known.slots, known.period):
         raise InputError(
-            f"The new trips have {new.slots} slot(s) a {new.period}, and the model's "
+            f"The new trips have {counted(new.slots, 'slot')} a {new.period}, and the model's "
             f"{known.slots} a {known.period}. Read them with the model's slots and period."
         )
     nodes = sparse.kron(into, sparse.eye_array(known.slots), "csr")

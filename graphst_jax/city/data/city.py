@@ -13,6 +13,7 @@ from scipy import sparse
 
 from graphst_jax.city.data.arrays import city_of_arrays
 from graphst_jax.errors import InputError
+from graphst_jax.names import counted
 
 MAX_REGIONS = 100_000
 MAX_SLOTS = 672  # a week of quarter hours
@@ -130,7 +131,9 @@ class City:
             slots = "1 time slot" if self.slots == 1 else f"{self.slots} time slots"
             trips = f"{self.flows.sum():,.0f} trips in {slots}"
         geography = ", no geography" if self.coordinates is None else ""
-        more = "" if self.attributes is None else f", {self.attributes.shape[1]:,} attributes"
+        more = ""
+        if self.attributes is not None:
+            more = f", {counted(self.attributes.shape[1], 'attribute')}"
         return f"{self.regions:,} regions, {pois}, {trips}{more}{geography}."
 
     @classmethod

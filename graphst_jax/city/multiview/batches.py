@@ -13,6 +13,7 @@ from graphst_jax.city.multiview.restorer import SourceValues
 from graphst_jax.city.multiview.views import CityGraph, strongest_partners
 from graphst_jax.graphs.blocks import BlockCutter
 from graphst_jax.graphs.patches import patch_pool
+from graphst_jax.names import counted
 
 _ATTENDED_NEIGHBOURS = 8
 
@@ -44,7 +45,8 @@ class Patches(struct.PyTreeNode):
         """A sentence on the graph's size and how it is cut."""
         return (
             f"The graph has {len(self.cutter.in_degree):,} nodes and "
-            f"{len(self.cutter.graph.edges):,} directed edges; a step takes {self.blocks} block(s) "
+            f"{len(self.cutter.graph.edges):,} directed edges; a step takes "
+            f"{counted(self.blocks, 'block')} "
             f"of {self.patches.shape[1] * self._nodes_per_region:,} nodes."
         )
 

@@ -15,6 +15,7 @@ from graphst_jax.city.features.thinning import split_trips
 from graphst_jax.city.regional.model import Copy, Inputs, RegionBlock
 from graphst_jax.graphs.blocks import BlockCutter, to_jraph
 from graphst_jax.graphs.patches import patch_pool
+from graphst_jax.names import counted
 
 _THINNED_TRIPS = (300, 100, 40, 20)  # per region
 _MOST_KEPT = 0.5
@@ -79,7 +80,7 @@ class Copies(struct.PyTreeNode):
         edges = int(np.asarray(self.cutter.first_edge)[len(self.has_view)])
         return (
             f"The graph has {len(self.has_view):,} nodes and {edges:,} directed edges; a step "
-            f"takes {self.blocks} block(s) of {self.patches.shape[1]:,} nodes."
+            f"takes {counted(self.blocks, 'block')} of {self.patches.shape[1]:,} nodes."
         )
 
     @property

@@ -129,6 +129,6 @@ def _principal_axes(rows: np.ndarray, width: int) -> np.ndarray:
 def _final_pass(
     config: Config, encoder: GraphEncoder | None, params: Params, *arrays: Any
 ) -> jax.Array:
-    # In a caller's jit the weights are constants, and XLA 0.10 miscompiles untrained ones.
+    # In a caller's jit the weights are constants, and XLA can miscompile untrained ones.
     params = jax.lax.optimization_barrier(params)
     return RegionalGraphST(config, encoder=encoder).embed(params, *arrays)

@@ -14,7 +14,7 @@ lazy import pandas
 from graphst_jax.city.data.city import SOURCE_NAMES, City
 from graphst_jax.city.results.facts import RegionFacts
 from graphst_jax.errors import InputError
-from graphst_jax.names import folded, id_key, listed, rows_of
+from graphst_jax.names import counted, folded, id_key, listed, rows_of
 
 CITY_SEPARATOR = "/"
 
@@ -187,7 +187,7 @@ class Embeddings(RegionTable):
     def fillings(self) -> list[str]:
         """A sentence for each source that was filled in somewhere."""
         return [
-            f"Filled in the {SOURCE_NAMES.get(source, source)} of {len(ids):,} region(s): "
+            f"Filled in the {SOURCE_NAMES.get(source, source)} of {counted(len(ids), 'region')}: "
             f"{listed(ids)}."
             for source, ids in self.filled.items()
         ]

@@ -10,7 +10,7 @@ from graphst_jax.city.data.city import City
 from graphst_jax.city.features.gaps import likely_gaps
 from graphst_jax.city.features.geography import Geography
 from graphst_jax.city.regional.links import region_links
-from graphst_jax.names import listed
+from graphst_jax.names import counted, listed
 
 # Fitted to measured runs on a CPU.
 _BASE_BYTES = 0.9e9
@@ -35,13 +35,14 @@ class Inspection:
 
     def __str__(self) -> str:
         lacking = [
-            f"{len(ids):,} region(s) have no {source.replace('pois', 'POIs')}: {listed(ids)}."
+            f"{counted(len(ids), 'region has', 'regions have')} no "
+            f"{source.replace('pois', 'POIs')}: {listed(ids)}."
             for source, ids in self.empty.items()
             if ids
         ]
         size = (
             f"The graph has {self.nodes:,} nodes and about {self.edges:,} directed edges; a step "
-            f"takes {self.blocks} block(s) of {self.block_nodes:,} nodes."
+            f"takes {counted(self.blocks, 'block')} of {self.block_nodes:,} nodes."
         )
         memory = f"Expected memory: about {self.bytes / 1e9:.1f} GB."
         lacking = lacking or ["No region lacks a view that the city has."]

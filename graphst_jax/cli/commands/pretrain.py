@@ -73,7 +73,7 @@ def main(values: flags.FlagValues) -> None:
     read = city(values)
     written = [name for name in _OUTPUTS if config.method == "graphst" or name != "model.npz"]
     # A user's own code is known only by opening the run, and other hosts would wait for this one.
-    receipt = None if swaps or values.coordinator else Receipt(out, written, (config, given, read))
+    receipt = None if swaps or values.coordinator else Receipt(out, (config, given, read))
     if receipt and receipt.is_filed:
         _print_results("This run is finished already. It wrote:", out, written)
         return

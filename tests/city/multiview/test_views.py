@@ -97,7 +97,7 @@ def test_data_frames_name_the_regions_and_may_not_disagree():
         ({"trips": sparse.csr_array([[1, np.inf], [3, 4]])}, "trips has non-finite counts"),
         ({"trips": np.ones((2, 3))}, r"trips must have the shape .* not \(2, 3\)"),
         ({"pois": np.ones(3)}, "pois must have the shape"),
-        ({"pois": np.ones((3, 2)), "trips": np.ones((4, 4))}, "pois has 3, trips has 4"),
+        ({"pois": np.ones((3, 2)), "trips": np.ones((4, 4))}, "trips has 4, pois has 3"),
         ({"pois": np.ones((3, 2)), "ids": "ab"}, "pois has 3, ids has 2"),
         ({"pois": np.ones((3, 2)), "ids": "aba"}, "'a' is repeated"),
         ({"pois": np.zeros((3, 2))}, "pois is empty"),
