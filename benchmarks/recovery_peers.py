@@ -3,7 +3,7 @@
 python benchmarks/recovery_peers.py NAME SERIES.npy RESULT.npz SECONDS
 
 The series are (sets, steps, nodes), without gaps. The result has (sets, sources, targets) `scores`
-and the processor `seconds` that the peer took; past SECONDS it has the `seconds` alone.
+and the processor `seconds` that the peer took, and SECONDS as `cap`. Past that it has no scores.
 benchmarks/recovery_sets.py calls this.
 """
 
@@ -80,7 +80,7 @@ def main(name: str, series: str, result: str, cap: str) -> None:
     except OutOfTime:
         found = {}
     signal.setitimer(signal.ITIMER_PROF, 0)
-    np.savez(result, **found, seconds=time.process_time() - started)
+    np.savez(result, **found, seconds=time.process_time() - started, cap=float(cap))
 
 
 if __name__ == "__main__":

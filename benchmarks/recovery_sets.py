@@ -1,6 +1,7 @@
 """Accuracy and time on every public set, beside a VAR, tigramite's PCMCI+ and VARLiNGAM.
 
-python -m venv peers && peers/bin/pip install -r benchmarks/requirements-recovery.txt
+python -m venv peers
+peers/bin/pip install --no-deps -r benchmarks/requirements-recovery.txt
 GRAPHST_DATA=DIR taskset -c 0 python benchmarks/recovery_sets.py --python=peers/bin/python
 
 Times are processor seconds, so pin the run to one core. The peers take one measure without gaps or
@@ -25,6 +26,7 @@ from recovery_peers import PEERS
 import graphst_jax as gj
 from graphst_jax.cli import command
 from graphst_jax.recovery.discovery.preparation.cycles import Cycles
+from graphst_jax.recovery.graph import Graph
 
 sys.path.append(str(Path(__file__).parents[1] / "experiments"))
 from helpers.network_data import SETS, Known, flood_groups
@@ -51,7 +53,7 @@ def run_peer(name: str, sets: list[Known], values: flags.FlagValues, folder: Pat
     result = folder / f"{name}-{digest}.npz"
     if result.exists():
         kept = dict(np.load(result))
-        if "scores" in kept or kept["seconds"] > values.cap - 1:
+        if "scores" in kept or kept["cap"] >= values.cap:
             return kept
     np.save(series := folder / f"{digest}.npy", readings)
     script = Path(__file__).with_name("recovery_peers.py")
@@ -59,10 +61,16 @@ def run_peer(name: str, sets: list[Known], values: flags.FlagValues, folder: Pat
     return dict(np.load(result))
 
 
-def run_ours(sets: list[Known]) -> tuple[list[np.ndarray], float]:
+def run_ours(sets: list[Known]) -> tuple[list[Graph], float]:
     started = time.process_time()
-    scores = [known.learned().scores for known in sets]
-    return scores, time.process_time() - started
+    graphs = [known.learned() for known in sets]
+    return graphs, time.process_time() - started
+
+
+def selected(sets: list[Known], graphs: list[Graph]) -> str:
+    """How many selected links are true, and how many their confidences say."""
+    links = np.concatenate(list(map(Known.verdicts, sets, graphs, strict=True)))
+    return f"{links[:, 0].sum():.0f} of {len(links)} ({links[:, 1].sum():.0f})"
 
 
 def define(values: flags.FlagValues) -> None:
@@ -73,20 +81,24 @@ def define(values: flags.FlagValues) -> None:
         ("keep", None, "A folder that keeps the peers' results, so that a run can go on later."),
     ):
         flags.DEFINE_string(name, default, doc, flag_values=values)
-    flags.DEFINE_integer("cap", 120, "Seconds after which a peer is stopped.", flag_values=values)
+    flags.DEFINE_integer("cap", 40, "Seconds after which a peer is stopped.", flag_values=values)
     flags.DEFINE_list("peers", list(PEERS), "The peers to run.", flag_values=values)
 
 
 def main(values: flags.FlagValues) -> None:
-    print("| Set | Ours | Seconds, first and again |", " | ".join(values.peers), "|")
-    print("| --- " * (3 + len(values.peers)) + "|")
+    print(
+        "| Set | Ours | True (expected) | Seconds, first and again |", " | ".join(values.peers), "|"
+    )
+    print("| --- " * (4 + len(values.peers)) + "|")
     data = Path(command.required(values, "data")) / "network"
     with tempfile.TemporaryDirectory() as scratch:
         (folder := Path(values.keep or scratch)).mkdir(exist_ok=True)
         for name, sets, measure in tasks(data, values.sets):
-            (_, first), (scores, again) = run_ours(sets), run_ours(sets)
+            (_, first), (graphs, again) = run_ours(sets), run_ours(sets)
+            scores = [graph.scores for graph in graphs]
             cells = [
                 f"{np.mean(list(map(measure, sets, scores, strict=True))):.3f}",
+                selected(sets, graphs),
                 f"{first:.1f}, {again:.2f}",
             ]
             for peer in values.peers:

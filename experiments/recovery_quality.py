@@ -47,7 +47,7 @@ _CONFIDENCES = (0.1, 0.3, 0.5, 0.7, 0.9, 0.99, 1.0)
 
 
 class Scored(NamedTuple):
-    """One series. A selected link without a direction is true if it is so either way.
+    """One series.
 
     Attributes:
         selected: Whether each selected link is true.
@@ -64,12 +64,11 @@ class Scored(NamedTuple):
     def of(cls, drawn: Simulated, seed: int) -> Scored:
         known = Known((drawn.series,), drawn.truth, directed=True).shuffled(seed)
         graph, truth = known.learned(), known.truth
-        links = {(edge.source, edge.target): edge.directed for edge in graph.edges}
-        selected = [truth[pair] or (truth.T[pair] and not links[pair]) for pair in links]
+        selected = known.verdicts(graph)[:, 0] == 1
         others = ~np.eye(len(truth), dtype=bool)
         figures = (known.match(graph).recall, known.average_precision(graph.scores))
         assert graph.confidence is not None
-        return cls(np.array(selected, bool), *figures, graph.confidence[others], truth[others])
+        return cls(selected, *figures, graph.confidence[others], truth[others])
 
 
 def learned(values: np.ndarray) -> Graph:

@@ -2,11 +2,13 @@
 
 import dataclasses
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
+import shapely
 from scipy import io
 from sklearn.metrics import roc_auc_score
 
@@ -15,6 +17,9 @@ from graphst_jax.recovery.discovery.learner import discover
 from graphst_jax.recovery.graph import Graph
 from graphst_jax.recovery.metrics import Match, average_precision, undirected
 from graphst_jax.recovery.readers.edge_tables import read_edges
+
+_MAY_2019 = pd.date_range("2019-05-01", periods=31 * 48, freq="30min", name="time")
+_TOUCHING = 1e-4  # degrees, or about 10 metres
 
 
 class Known(NamedTuple):
@@ -54,6 +59,20 @@ class Known(NamedTuple):
     def match(self, graph: Graph) -> Match:
         pair = (graph.weights != 0, self.truth != 0)
         return Match.of(*(pair if self.directed else map(undirected, pair)))
+
+    def verdicts(self, graph: Graph) -> np.ndarray:
+        """(links, 2): whether each selected link is true, and its confidence.
+
+        A link without a direction is true if it is so either way. A pair counts at one lag.
+        """
+        truth = self.truth != 0
+        links: dict[Hashable, tuple[bool, float]] = {}
+        for edge in reversed(graph.edges):
+            pair = (edge.source, edge.target)
+            is_either_way = not (self.directed and edge.directed)
+            is_true = truth[pair] or (is_either_way and truth.T[pair])
+            links[pair if self.directed else frozenset(pair)] = (is_true, edge.confidence)
+        return np.reshape(list(links.values()), (-1, 2))
 
 
 Reader = Callable[[Path], Known]
@@ -98,6 +117,21 @@ def chickenpox(folder: Path) -> Known:
     return Known.of(values, _graph(np.array(file["edges"]), values.shape[1]), directed=False)
 
 
+def manhattan(files: str) -> Reader:
+    """May's half-hourly arrivals and departures, where zones that touch count as linked."""
+
+    def read(folder: Path) -> Known:
+        place = folder.parent / "city/manhattan-69-flows"
+        zones = json.loads((place / "manhattan_zones.geojson").read_text())["features"]
+        shapes = np.array([shapely.geometry.shape(zone["geometry"]) for zone in zones])
+        flows = np.load(next(place.glob(files)))["arr_0"]
+        frames = (pd.DataFrame(flow, _MAY_2019).rename(columns="zone {}".format) for flow in flows)
+        measures = tuple(gj.read_series(frame) for frame in frames)
+        return Known(measures, shapely.dwithin(shapes[:, None], shapes, _TOUCHING), directed=False)
+
+    return read
+
+
 def flood_groups(folder: Path) -> list[Known]:
     """Connected groups of five gauges, each to be recovered from its own series alone."""
     flood, path = SETS["Elbe flood"](folder), folder / "causalrivers-flood/groups_of_five.csv"
@@ -127,6 +161,8 @@ SETS: dict[str, Reader] = {
     "Bogotá": tables("bogota-brt", "entries"),
     "Hangzhou, 25 days": hangzhou,
     **_gates("Hangzhou, 7 days", "hangzhou-in-out"),
+    "Manhattan, taxis": manhattan("taxi/*2019-05*inoutflow.npz"),
+    "Manhattan, bikes": manhattan("bike/201905*.npz"),
     "Danube": tables("danube", "discharge_1960_2009", edges="flow_edges"),
     "Elbe flood": tables("causalrivers-flood", "series", directed=True),
     "NetSim 3": netsim,

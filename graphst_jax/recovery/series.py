@@ -12,7 +12,8 @@ from graphst_jax.names import listed
 from graphst_jax.recovery.durations import duration
 
 MAX_SERIES_NODES = 5_000
-MAX_READINGS = 250_000_000
+MAX_STEPS = 2_000_000
+MAX_READINGS = 100_000_000
 LEAST_PAIRS = 8
 
 
@@ -171,4 +172,9 @@ def check_size(steps: int, nodes: int) -> None:
         raise InputError(
             f"{steps:,} steps of {nodes:,} nodes exceed the limit of {MAX_READINGS:,} readings. "
             "Keep a shorter period or fewer nodes."
+        )
+    if steps > MAX_STEPS:
+        raise InputError(
+            f"There are {steps:,} steps; the limit is {MAX_STEPS:,}. Keep a shorter period, or "
+            "add the readings up over longer steps."
         )

@@ -132,7 +132,7 @@ def test_a_gradient_learner_takes_a_loss_and_resumes_to_the_same_weights(chain, 
         ("--loss=forecast=off", "--loss does not apply to --method=auto"),
         ("--method=matrix --loss=bad=math:sqrt", "Loss term 'bad' failed"),
         ("--method=matrix --corruption=0.5", "give one with --prior"),
-        ("--episodes=100000000", "limit of 250,000,000 readings"),
+        ("--episodes=100000000", "limit of 100,000,000 readings"),
         ("--network=truth.csv --stations=short.csv", "call it `id`"),
     ],
 )

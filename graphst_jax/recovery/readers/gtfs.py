@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from graphst_jax.errors import InputError
-from graphst_jax.names import folded, listed
+from graphst_jax.names import counted, folded, listed
 from graphst_jax.recovery.metro.network import Link, Network
 from graphst_jax.recovery.readers.stations import Station, Stations
 from graphst_jax.tables.files.opening import Tables
@@ -66,7 +66,7 @@ def read_gtfs(path: Path, options: TableOptions) -> Network:
         notes.append(f"Left out the routes {listed(stuck)}, which serve fewer than two stations.")
     lines = _lines([route for route in rail if route.links])
     if joined := _interchanges(lines, transfers):
-        notes.append(f"transfers.txt joins {len(joined):,} station(s) to others, as interchanges.")
+        notes.append(f"transfers.txt joins {counted(len(joined), 'station')} into interchanges.")
         lines = {name: _renamed(links, joined) for name, links in lines.items()}
     network = Stations(f"stops.txt in {path}", list(stations.values())).network(
         lines, f"stop_times.txt in {path}"

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from graphst_jax.errors import InputError
-from graphst_jax.names import from_spreadsheet
+from graphst_jax.names import counted, from_spreadsheet
 from graphst_jax.recovery.readers.time_columns import counting_columns, repeats_calendar
 from graphst_jax.recovery.readers.timeline import Stamps
 from graphst_jax.recovery.series import check_size
@@ -132,7 +132,7 @@ def widened(table: Table, layout: Layout, column: int) -> np.ndarray:
         wide[clashes] = np.nan
     if len(clashes):
         outcome = "averaged" if layout.polled else "left out"
-        table.say(f"{len(clashes):,} step(s) with several readings of a node are {outcome}.")
+        table.say(f"{outcome} {counted(len(clashes), 'step')} with several readings of a node.")
     return wide.reshape(layout.shape)
 
 

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 from scipy import special, stats
 
+from graphst_jax.names import counted
 from graphst_jax.recovery.discovery.preparation.cycles import Cycles, Means, without_kinds_of_day
 from graphst_jax.recovery.discovery.preparation.shifts import remove_shifts
 from graphst_jax.recovery.series import Series
@@ -113,7 +114,9 @@ def prepare(series: Series) -> Prepared:
     deviations -= cycles.habits(cycles.calendar)
     notes = cycles.described(series) + notes
     if (shifts := remove_shifts(deviations)).any():
-        notes.append(f"Took out {shifts.sum():,} shift(s) in the level of {series.names(shifts)}.")
+        notes.append(
+            f"Took out {counted(shifts.sum(), 'shift')} in the level of {series.names(shifts)}."
+        )
     fitted = [np.count_nonzero(m.counts) if m else 0 for m in (cycles.by_slot, cycles.by_weekday)]
     freedom = max(1 - (kinds * fitted[0] + max(fitted)) / series.values.size, 0.25)
     linear = Panel.of(deviations, series.age, freedom=freedom)

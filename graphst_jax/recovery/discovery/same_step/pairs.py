@@ -1,5 +1,7 @@
 """Stage 5: links faster than one step, as partial correlations of residuals (Dempster, 1972)."""
 
+import functools
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -17,6 +19,7 @@ from graphst_jax.recovery.least_squares import product
 
 _SAMPLE = 32  # nodes
 _LEAST_SHARED = 0.02  # a correlation
+_NORMAL_LOG_COSH, _TAILS_WEIGHT, _SKEW_WEIGHT = 0.37457, 79.047, 7.4129  # as published
 
 
 class SameStep:
@@ -87,28 +90,42 @@ class SameStep:
 
 
 def directions(values: np.ndarray, residuals: np.ndarray, pairs: np.ndarray) -> np.ndarray:
-    """For (pairs, 2) nodes, z-scores for the first being the cause: it leads, and is more skewed.
+    """For (pairs, 2) nodes, z-scores for the first being the cause: it leads, and is less normal.
 
-    An effect mixes its cause's shocks with its own, which makes it more nearly symmetric
-    (Hyvärinen and Smith, 2013). Both arrays are (nodes, steps).
+    An effect mixes its cause's shocks with its own, which makes it more nearly normal (Hyvärinen
+    and Smith, 2013). Both arrays are (nodes, steps).
     """
-    shocks = residuals / np.sqrt(np.mean(residuals**2, axis=1, keepdims=True)).clip(1e-12)
-    skews, (first, second) = np.einsum("nt,nt,nt->n", shocks, shocks, shocks), pairs.T
-    sign, if_positive, if_negative = by_pair(_skew_contrasts, shocks, pairs).T
-    lean = np.sign(skews[first] + sign * skews[second] + (1 + sign) * skews.mean())
-    by_skew = lean * np.where(sign > 0, if_positive, if_negative)
-    return (by_skew + sign * by_pair(_lead, values, pairs)) / np.sqrt(2)
+    sign, by_shape = by_pair(_likelihood_ratio, residuals, pairs).T
+    return (by_shape + sign * by_pair(_lead, values, pairs)) / np.sqrt(2)
 
 
-def _skew_contrasts(x: jax.Array, y: jax.Array) -> jax.Array:
-    return jnp.stack(
-        [jnp.sign(product(x, y)), _z_of_mean(x * y * (x - y)), _z_of_mean(-x * y * (x + y))]
-    )
+def _likelihood_ratio(x: jax.Array, y: jax.Array) -> jax.Array:
+    """The sign of the correlation, and a z-score for x causing y rather than y causing x."""
+    x, y = _standard(jnp.stack([x, y]))
+    correlation = jnp.mean(x * y)
+    shares = _negentropy(_standard(jnp.stack([x, y - correlation * x, y, x - correlation * y])))
+    ratio = shares[0] + shares[1] - shares[2] - shares[3]
+    # A negentropy is a sum of squared means, so it varies twice as much as its shares' mean.
+    error = 2 * ratio.std().clip(1e-9) / np.sqrt(len(x))
+    return jnp.stack([jnp.sign(correlation), ratio.mean() / error])
+
+
+def _negentropy(rows: jax.Array) -> jax.Array:
+    """Each step's share in how far its row is from normal, by Hyvärinen's (1998) approximation.
+
+    The two contrasts lose the parts that standardising holds fixed, which changes neither's mean.
+    """
+    mean, bell = functools.partial(jnp.mean, axis=1, keepdims=True), jnp.exp(-(rows**2) / 2)
+    tails = jnp.logaddexp(rows, -rows) - np.log(2) - _NORMAL_LOG_COSH
+    tails -= mean(rows * jnp.tanh(rows)) * (rows**2 - 1) / 2
+    skew = rows * (bell - mean((1 - rows**2) * bell))
+    return _TAILS_WEIGHT * mean(tails) * tails + _SKEW_WEIGHT * mean(skew) * skew
+
+
+def _standard(rows: jax.Array) -> jax.Array:
+    return jax.nn.standardize(rows, epsilon=1e-24)
 
 
 def _lead(x: jax.Array, y: jax.Array) -> jax.Array:
-    return _z_of_mean(x[:-1] * y[1:] - y[:-1] * x[1:])
-
-
-def _z_of_mean(values: jax.Array) -> jax.Array:
-    return values.sum() / jnp.linalg.norm(values).clip(1e-12)
+    ahead = x[:-1] * y[1:] - y[:-1] * x[1:]
+    return ahead.sum() / jnp.linalg.norm(ahead).clip(1e-12)
