@@ -66,7 +66,9 @@ class Scored(NamedTuple):
         graph, truth = known.learned(), known.truth
         selected = known.verdicts(graph)[:, 0] == 1
         others = ~np.eye(len(truth), dtype=bool)
-        figures = (known.match(graph).recall, known.average_precision(graph.scores))
+        figures = (np.nan, np.nan)  # a small system may be drawn without any link
+        if truth.any():
+            figures = (known.match(graph).recall, known.average_precision(graph.scores))
         assert graph.confidence is not None
         return cls(selected, *figures, graph.confidence[others], truth[others])
 
@@ -94,14 +96,15 @@ def family(seeds: Iterable[int]) -> Rows:
     yield ["Kind", "Series", "Selected links", "False", "Recall", "Average precision"]
     for name, group in (groups | {"All": list(scored.values())}).items():
         selected = np.concatenate([one.selected for one in group])
-        means = np.mean([(one.recall, one.average_precision) for one in group], axis=0)
+        means = np.nanmean([(one.recall, one.average_precision) for one in group], axis=0)
         counts = [str(len(group)), f"{len(selected):,}", f"{1 - selected.mean():.1%}"]
         yield [name, *counts, *map("{:.2f}".format, means)]
     confidence = np.concatenate([one.confidence for one in scored.values()])
     is_link = np.concatenate([one.is_link for one in scored.values()])
     for low, high in itertools.pairwise(_CONFIDENCES):
         found = is_link[(low < confidence) & (confidence <= high)]
-        yield [f"Confidence {low} to {high}", "", f"{len(found):,}", f"{1 - found.mean():.1%}"]
+        false = f"{1 - found.mean():.1%}"
+        yield [f"Confidence {low} to {high}", "", f"{len(found):,}", false, "", ""]
 
 
 def lorenz(seeds: int) -> Rows:

@@ -13,7 +13,7 @@ from scipy import integrate, signal
 
 from graphst_jax.recovery.series import Series
 
-HELD_OUT = 1000
+HELD_OUT = 2000
 _DESIGN_SIZES = ((8, 1008), (20, 504), (20, 2016), (40, 1008))
 _HELD_OUT_SIZES = ((6, 1512), (15, 672), (30, 1344), (50, 840))
 _MONDAY = 4 * 86_400

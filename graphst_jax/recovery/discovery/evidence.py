@@ -31,7 +31,7 @@ class LaggedTerms(NamedTuple):
     """(terms,) arrays. A product of two nodes is there once for each.
 
     Attributes:
-        z: As if only one lag had been tried.
+        z: As if only the last step and one earlier lag had been tried.
         weight: In the series' own units.
     """
 

@@ -87,7 +87,10 @@ def _lagged(measures: Sequence[Evidence], expected: np.ndarray) -> Candidates:
         terms = measure.lagged
         best = np.zeros(len(terms.z), bool)
         best[best_of_each(terms.source * nodes + terms.target, np.abs(terms.z))] = True
-        odds = TwoGroups.fit(terms.z[best], nodes * (nodes - 1)).log_odds(terms.z)
+        odds = np.zeros(len(terms.z))
+        for family in (terms.lag == 1, terms.lag > 1):  # most systems have few links in one of them
+            groups = TwoGroups.fit(terms.z[best & family], nodes * (nodes - 1))
+            odds[family] = groups.log_odds(terms.z[family])
         if measure.is_shared:
             sizes = np.abs(terms.z)
             level = crowd_level(sizes[best], nodes, nodes * (nodes - 1))

@@ -25,15 +25,14 @@ class Proposals(NamedTuple):
 
 
 def lag_prices(longest: int) -> np.ndarray:
-    """For lags 0 to `longest`, −2 log of the prior: half for lag 1, the rest as 1 / lag.
+    """For lags 0 to `longest`, −2 log of the lag's prior within its family.
 
-    A squared z-score less this price can be read as if one lag had been tried (Genovese, Roeder
-    and Wasserman, 2006).
+    Lag 1 is a family of its own, and the later ones share a prior that falls as 1 / lag. A squared
+    z-score less this price can be read as if its family had one lag (Genovese, Roeder and
+    Wasserman, 2006).
     """
-    prior = np.ones(longest + 1)
-    if longest > 1:
-        later = 1 / np.arange(2, longest + 1)
-        prior[1], prior[2:] = 0.5, 0.5 * later / later.sum()
+    prior, later = np.ones(longest + 1), 1 / np.arange(2, longest + 1)
+    prior[2:] = later / later.sum()
     return (-2 * np.log(prior)).astype(np.float32)
 
 

@@ -48,7 +48,7 @@ class Search:
         self.rows, self.terms = Rows.of(panel, longest_lag, room), Terms.own_past(nodes)
         self.everyone = np.arange(nodes)
         self.width = int(np.clip(np.sum(panel.age > 0) // _STEPS_PER_TERM, FIXED + 1, WIDTH))
-        self.entry, self.lag_prices = 2 * np.log(2 * nodes + 20), screening.lag_prices(longest_lag)
+        self.entry, self.lag_prices = 2 * np.log(4 * nodes + 40), screening.lag_prices(longest_lag)
         self.noise, self.drivers = np.zeros(nodes), np.zeros((0, nodes), np.float32)
         self.products = np.zeros((nodes, PARTS, WIDTH + 1, WIDTH + 1), np.float32)
         self.read = np.zeros((nodes, WIDTH), np.float32)
