@@ -13,6 +13,8 @@ import duckdb
 import numpy as np
 from absl import flags
 from processes import apart
+lazy import geopandas  # so that only the peer's process pays for them
+lazy import pandas
 
 import graphst_jax as gst
 from graphst_jax.cli import command
@@ -40,9 +42,6 @@ def ours(regions: str, trips: Path) -> np.ndarray:
 
 
 def peer(regions: str, trips: Path) -> np.ndarray:
-    import geopandas
-    import pandas
-
     polygons, frame = geopandas.read_file(regions).to_crs(4326), pandas.read_parquet(trips)
     nodes = {}
     for end in _ENDS:

@@ -108,7 +108,3 @@ def write_folder(
         for new in list(scratch.iterdir()):
             if (folder / new.name).exists():
                 new.unlink()
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"

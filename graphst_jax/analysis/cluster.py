@@ -15,7 +15,6 @@ from graphst_jax.analysis.answer import (
     Folder,
     check_folder,
     check_seed,
-    counted,
     is_filled,
     open_regions,
     write_folder,
@@ -24,7 +23,7 @@ from graphst_jax.analysis.ridge import best_ridge
 from graphst_jax.analysis.traits import Distinction, Traits
 from graphst_jax.city.results.embeddings import Embeddings, RegionTable
 from graphst_jax.errors import InputError
-from graphst_jax.names import from_spreadsheet, id_key, listed
+from graphst_jax.names import counted, from_spreadsheet, id_key, listed
 from graphst_jax.tables import columns
 from graphst_jax.tables.files.opening import Tables
 from graphst_jax.tables.options import TableOptions

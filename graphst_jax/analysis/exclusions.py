@@ -8,12 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from graphst_jax.analysis.answer import counted
 from graphst_jax.city.readers.places.finding import point_places, with_crs
 from graphst_jax.city.readers.places.regions import Regions
 from graphst_jax.city.readers.region_tables import with_index
 from graphst_jax.city.results.embeddings import Embeddings
-from graphst_jax.names import from_spreadsheet, id_key, listed
+from graphst_jax.names import counted, from_spreadsheet, id_key, listed
 from graphst_jax.tables import columns
 from graphst_jax.tables.files.opening import Tables
 from graphst_jax.tables.files.paths import is_path

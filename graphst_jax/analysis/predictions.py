@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from graphst_jax.analysis.answer import Folder, counted, write_folder
+from graphst_jax.analysis.answer import Folder, write_folder
 from graphst_jax.city.results.embeddings import Embeddings, RegionTable
+from graphst_jax.names import counted
 lazy from graphst_jax.report.answers import prediction_report
 
 COVERAGE = 0.9

@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from xstatic.pkg import leaflet
 
-from graphst_jax.report.wording import counted, interval, number, plain
+from graphst_jax.names import counted
+from graphst_jax.report.wording import interval, number, plain
 
 _HERE = Path(__file__).parent
 _DIGITS = 5

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from graphst_jax.names import counted
 from graphst_jax.report.page import rounded
-from graphst_jax.report.wording import counted, number
+from graphst_jax.report.wording import number
 
 Metrics = Sequence[Mapping[str, float]]
 

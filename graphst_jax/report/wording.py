@@ -1,4 +1,4 @@
-"""Counts, numbers and file names as a reader wants them."""
+"""Numbers and file names as a reader wants them."""
 
 import math
 import re
@@ -8,13 +8,8 @@ import numpy as np
 # A folder's name may hold spaces, but not the end of a file's name or of a clause.
 _FOLDER = r"(?:(?!\.\w+['\")]?[\s,;]|[:,;]\s|\s['\"]?[/\\])[^/\\])+[/\\]"
 _FOLDERS = re.compile(rf"""(?:^|(?<=[\s'"(=\[]))(?:[A-Za-z]:[/\\]|~?/|\\\\)(?!\s)(?:{_FOLDER})+""")
+# The notes in folders of format 1 count as in "1 row(s)".
 _SOME = re.compile(r"(?P<words>(?P<one>(?<![\d,.])1 (?:\w+ )?)?\b[a-z]+)\(s\)(?P<verb> have)?")
-
-
-def counted(count: float, one: str, several: str = "") -> str:
-    """Such as "1 POI" and "1,200 POIs"."""
-    noun = one if round(count) == 1 else several or f"{one}s"
-    return f"{count:,.0f} {noun}"
 
 
 def number(value: float) -> str:

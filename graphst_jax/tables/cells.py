@@ -1,5 +1,6 @@
 """What a single cell looks like. The patterns serve both Python and DuckDB."""
 
+import functools
 import re
 
 CURRENCIES = "$€£¥￥₹₩₽₺₪₫₴฿円元원"
@@ -44,8 +45,11 @@ def number_pattern(mark: str) -> str:
 _NUMBER = re.compile(f"{number_pattern('.')}|{number_pattern(',')}")
 _CURRENCY_WORDS = re.compile(CURRENCY_WORDS)
 _ACCOUNTING_NEGATIVE = re.compile(ACCOUNTING_NEGATIVE)
+_GAP = re.compile(GAP)
+_remembered = functools.lru_cache(4096)  # a wide table's cells are asked about again and again
 
 
+@_remembered
 def is_number(cell: str) -> bool:
     plain = _CURRENCY_WORDS.sub("", cell).translate(_TO_PLAIN).strip()
     return bool(_NUMBER.fullmatch(_ACCOUNTING_NEGATIVE.sub(r"-\1", plain)))
@@ -56,9 +60,10 @@ def is_whole_number(cell: str) -> bool:
 
 
 def is_gap(cell: str) -> bool:
-    return not cell or bool(re.fullmatch(GAP, cell))
+    return not cell or bool(_GAP.fullmatch(cell))
 
 
+@_remembered
 def is_date(cell: str) -> bool:
     """A date or a month, with or without a time of day."""
     return not is_number(cell) and bool(re.match(_DATE, cell, re.IGNORECASE))

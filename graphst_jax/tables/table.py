@@ -113,7 +113,7 @@ class Table:
 
     def query(self, sql: str) -> list[tuple[Any, ...]]:
         with reading(self.name):
-            return self.connection.sql(sql).fetchall()
+            return self.connection.execute(sql).fetchall()
 
     def where(self, condition: str, limit: int | None = None) -> Table:
         """The rows that meet an SQL `condition`, or the first `limit` of them."""

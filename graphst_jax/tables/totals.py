@@ -15,7 +15,8 @@ _LEAST_SHARE = 0.3  # a total holds half of all, or a third where the other side
 
 def is_total(values: np.ndarray, sums: np.ndarray) -> bool:
     """Whether `values` follow `sums` far more closely than they follow one another."""
-    known = np.isfinite(values + sums)
+    # Any sparse column agrees with empty ones where both are zero.
+    known = np.isfinite(values + sums) & ((values != 0) | (sums != 0))
     if known.sum() < _FEWEST_VALUES:
         return False
     misses = np.quantile(np.abs(values - sums)[known], 0.9, method="higher")

@@ -93,7 +93,7 @@ def test_unknown_ids_equal_repeats_and_missing_values_are_left_out(tmp_path):
     result = gst.evaluate(FOUND, tmp_path / "rent.csv", folds=3)
     expected = gst.evaluate(VECTORS[1:], RENT[1:], folds=3)
     assert result.score("rent") == pytest.approx(expected.score("label"), abs=1e-5)
-    assert "2 row(s) with unknown ids: '264', 'NA'" in " ".join(result.notes)
+    assert "2 rows with unknown ids: '264', 'NA'" in " ".join(result.notes)
     assert "without the 1 region where it is unknown" in " ".join(result.notes)
 
 

@@ -1,6 +1,7 @@
 import pytest
 
-from graphst_jax.report.wording import counted, interval, number, plain
+from graphst_jax.names import counted
+from graphst_jax.report.wording import interval, number, plain
 
 
 @pytest.mark.parametrize(

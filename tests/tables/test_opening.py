@@ -4,6 +4,7 @@ import datetime
 import sqlite3
 import zipfile
 
+import duckdb
 import geopandas as gpd
 import numpy as np
 import openpyxl
@@ -78,8 +79,6 @@ def test_geometry_formats(read, tmp_path):
 
 
 def test_parquets_own_geometry_type_has_a_reference_system(read, tmp_path):
-    import duckdb
-
     frame = SQUARES.to_crs(3857).to_wkt()  # noqa: F841
     system = SQUARES.to_crs(3857).crs.to_json().replace("'", "''")
     shapes = f"SELECT zone_id, st_setcrs(geometry::GEOMETRY, '{system}') AS geometry FROM frame"
@@ -120,9 +119,7 @@ def test_shifted_cells_and_repeated_headers_are_not_read_as_data(read):
     header, *rows = POIS.splitlines(keepends=True)
     city = read(pois=POIS + "".join(rows) * 49 + header + "Joe's, Inc,bar,1.5,50.5\n")
     assert city.pois.tolist() == (50 * np.array(POI_COUNTS)).tolist()
-    assert (
-        "1 row(s) with more cells" in city.notes[1] and "1 repeat(s) of the header" in city.notes[2]
-    )
+    assert "1 row with more cells" in city.notes[1] and "1 repeat of the header" in city.notes[2]
     with refused("more cells than the header"):
         read(trips="origin,destination,count\n7,8,1,234\n7,9,5\n8,9,6\n")
     with refused("fewer names than its rows have cells"):

@@ -76,4 +76,4 @@ def test_a_footnote_is_no_zone(read):
     rows = "origin,destination,count\nOld Town,Port,3\nPort,Old Town,4\n"
     city = read(None, trips=rows + "\nSource: survey of 2024,,\n(2 rows affected)\n")
     assert (city.ids, city.flows.sum()) == (("Old Town", "Port"), 7)
-    assert "skipped 2 row(s) below the table, from 'Source" in " ".join(city.notes)
+    assert "skipped 2 rows below the table, from 'Source" in " ".join(city.notes)

@@ -11,6 +11,7 @@ from graphst_jax.city.readers.city_files import geography
 from graphst_jax.city.readers.options import ReadOptions
 from graphst_jax.city.readers.places.boundaries import Boundaries
 from graphst_jax.errors import InputError
+from graphst_jax.names import counted
 from graphst_jax.tables.files.arrays import open_array
 from graphst_jax.tables.files.opening import Tables
 from graphst_jax.tables.files.paths import Source
@@ -63,5 +64,7 @@ def read_benchmark(
         notes += [*found.notes, *tables.notes]
     city = City(**city_of_arrays(arrays, ids, called))
     if chosen.slots not in (None, city.slots):
-        raise InputError(f"{folder} has trips in {city.slots} time slot(s); leave out --slots.")
+        raise InputError(
+            f"{folder} has trips in {counted(city.slots, 'time slot')}; leave out --slots."
+        )
     return dataclasses.replace(city, notes=tuple(notes), **placed)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from graphst_jax.errors import InputError
-from graphst_jax.names import folded, id_key, listed, rows_of
+from graphst_jax.names import counted, folded, id_key, listed, rows_of
 from graphst_jax.tables import cells, columns
 from graphst_jax.tables.files.opening import Tables
 from graphst_jax.tables.files.paths import Source
@@ -75,7 +75,7 @@ def read_columns(
     if unused:
         table.say(f"left out the columns {table.names(unused)}.")
     if unknown := names[rows < 0].tolist():
-        table.say(f"left out {len(unknown):,} row(s) with unknown ids: {listed(unknown)}.")
+        table.say(f"left out {counted(len(unknown), 'row')} with unknown ids: {listed(unknown)}.")
     placed = {}
     for name, values in found.items():
         placed[name] = np.full(len(ids), "" if values.dtype.kind == "U" else np.nan, values.dtype)
@@ -111,9 +111,8 @@ def read_attributes(
         where = ", ".join(gaps[:_LISTED_GAPS]) + more
         tables.notes.append(f"Gaps in the attributes, which are marked as unknown: {where}.")
     if absent := [id for id, has_row in zip(ids, is_listed, strict=True) if not has_row]:
-        tables.notes.append(
-            f"{len(absent):,} region(s) have no row of attributes: {listed(absent)}."
-        )
+        some = counted(len(absent), "region has", "regions have")
+        tables.notes.append(f"{some} no row of attributes: {listed(absent)}.")
     return numbers
 
 
@@ -190,8 +189,8 @@ def _numbers(table: Table, column: int) -> np.ndarray:
     if table.options.missing != "none" and (is_code := gap_codes(values)).any():
         codes = ", ".join(f"{code:.12g}" for code in np.unique(values[is_code]))
         table.say(
-            f"{codes} in {table.names([column])} is a code for a gap, in {is_code.sum():,} "
-            "row(s); --missing=none keeps it."
+            f"{codes} in {table.names([column])} is a code for a gap, in "
+            f"{counted(is_code.sum(), 'row')}; --missing=none keeps it."
         )
         values[is_code] = np.nan
     if table.options.missing is None and (suspect := lone_negative(values)) is not None:

@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 import duckdb
 
 from graphst_jax.errors import InputError
-from graphst_jax.names import folded, from_spreadsheet, listed
+from graphst_jax.names import counted, folded, from_spreadsheet, listed
 from graphst_jax.tables import cells, columns, vocabulary
 from graphst_jax.tables.files import formats, header, text
 from graphst_jax.tables.files.paths import Source, existing_file, is_path, matches, unpacked
@@ -220,7 +220,9 @@ class Tables:
         )  # fmt: skip
         if file.titles:
             first = " ".join(filter(None, file.titles[0]))[:40]
-            table.say(f"skipped {len(file.titles)} row(s) above the table, from {first!r}.")
+            table.say(
+                f"skipped {counted(len(file.titles), 'row')} above the table, from {first!r}."
+            )
         if note:
             table.say(note)
         elif all(map(str.isdigit, filter(None, names))):
@@ -306,8 +308,9 @@ def _drop_footnotes(table: Table) -> None:
         if cell and len(cell.split()) > 1 and "\n" not in cell and not cells.is_datum(cell)
     }
     if notes:
-        table.connection.execute(f"DELETE FROM {table.view} WHERE rowid IN {list(notes)}")
-        table.say(f"skipped {len(notes)} row(s) below the table, from {notes[min(notes)][:40]!r}.")
+        table.query(f"DELETE FROM {table.view} WHERE rowid IN {list(notes)}")
+        first = notes[min(notes)][:40]
+        table.say(f"skipped {counted(len(notes), 'row')} below the table, from {first!r}.")
 
 
 def _drop_malformed_rows(table: Table, separator: str, *, has_header: bool) -> None:
@@ -322,19 +325,17 @@ def _drop_malformed_rows(table: Table, separator: str, *, has_header: bool) -> N
         raise InputError(f"{table.name}: a quotation mark is never closed. Close or remove it.")
 
     def delete(condition: str) -> int:
-        return table.connection.execute(f"DELETE FROM {table.view} WHERE {condition}").fetchall()[
-            0
-        ][0]
+        return table.query(f"DELETE FROM {table.view} WHERE {condition}")[0][0]
 
     overlong = f"trim(c{width}) <> ''"
     if example := table.rows("*", f"WHERE {overlong} LIMIT 1"):
         row = separator.join(cell or "" for cell in example[0])[:80]
         ((rows,),), dropped = table.rows("count(*)"), delete(overlong)
-        problem = f"{dropped:,} row(s) with more cells than the header, such as {row!r}"
+        problem = f"{counted(dropped, 'row')} with more cells than the header, such as {row!r}"
         if dropped > _MOST_OVERLONG * rows:
             raise InputError(f"{table.name} has {problem}. Quote cells that hold {separator!r}.")
         table.say(f"dropped {problem}.")
     words = [c for c, name in enumerate(table.columns) if name and not cells.is_datum(name)][:3]
     is_header = " AND ".join(f"c{c} = {literal(table.columns[c])}" for c in words)
     if has_header and words and (repeats := delete(is_header)):
-        table.say(f"dropped {repeats:,} repeat(s) of the header.")
+        table.say(f"dropped {counted(repeats, 'repeat')} of the header.")

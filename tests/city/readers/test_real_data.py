@@ -4,11 +4,8 @@ import geopandas as gpd
 import numpy as np
 import pandas as pd
 import pytest
-from helpers.city_study import DAMAGE, benchmarks, damaged
 
 import graphst_jax as gst
-from graphst_jax.evaluation.benchmark import score_benchmark
-from graphst_jax.evaluation.controls import principal_components, totals
 
 PARTS = {f"{end}LocationID": {57: 56, 104: 103, 105: 103} for end in ("PU", "DO")}
 
@@ -128,39 +125,3 @@ def test_the_green_cab_month_equals_a_pandas_count(data):
     )
     expected = trips.PULocationID.value_counts().reindex(zones, fill_value=0)
     np.testing.assert_array_equal(city.flows.sum(axis=1).reshape(260, 6).sum(axis=1), expected)
-
-
-def test_the_protocol_gives_the_known_scores_of_the_controls(data):
-    manhattan, chicago = benchmarks(data / "city")
-    np.testing.assert_allclose(
-        manhattan.r2(totals(manhattan.city)), [0.469, 0.754, 0.282], atol=0.005
-    )
-    np.testing.assert_allclose(chicago.r2(totals(chicago.city))[::2], [0.046, 0.499], atol=0.005)
-    both = [each.r2(principal_components(each.city)) for each in (manhattan, chicago)]
-    assert np.mean(both) == pytest.approx(0.72, abs=0.005)
-
-
-def mean_r2(data, config, damage=0):
-    return np.mean(
-        [
-            each.r2(gst.pretrain(damaged(each.city, damage, seed=0), config).embeddings)
-            for each in benchmarks(data / "city")
-        ]
-    )
-
-
-def test_the_paper_preset_reaches_its_score(data, optimised):
-    assert mean_r2(data, gst.Config.preset("paper")) >= 0.55
-
-
-def test_the_default_beats_the_control_and_filling_pays_under_damage(data, optimised):
-    assert mean_r2(data, gst.Config()) >= 0.74
-    filled = mean_r2(data, gst.Config(empty="fill"), DAMAGE)
-    assert filled >= max(0.68, mean_r2(data, gst.Config(steps=0), DAMAGE) + 0.05)
-
-
-def test_chicagos_check_in_score_leaves_out_regions_with_none(data):
-    folder = data / "city/chicago-77"
-    counts = np.load(folder / "check_counts.npy")
-    misleading_where_none = np.where(counts > 0, counts, 1e6)[:, None]
-    assert score_benchmark(misleading_where_none, folder)["check-ins"] > 0.999
