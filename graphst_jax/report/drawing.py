@@ -14,22 +14,38 @@ def layout(joined: np.ndarray) -> np.ndarray:
 
     Stress majorisation, in which near pairs count most, from classical scaling.
     """
+    hops = _hops(joined)
+    points = _classical_scaling(hops)
+    pull = np.divide(1, hops**2, out=np.zeros_like(hops), where=hops > 0)
+    total, push = pull.sum(axis=1, keepdims=True), np.empty(hops.shape)
+    for _ in range(int(min(_ROUNDS, _MOST_WORK / hops.size))):
+        # In place, since each array of pairs may take hundreds of megabytes.
+        distance.cdist(points, points, out=push).clip(1e-9, out=push)
+        np.divide(pull, push, out=push)
+        push *= hops
+        pulled = pull @ points.astype(np.float32)
+        goal = (pulled + push.sum(axis=1, keepdims=True) * points - push @ points) / total
+        points += 0.8 * (goal - points)
+    return points
+
+
+def _hops(joined: np.ndarray) -> np.ndarray:
+    """(nodes, nodes) lengths of the shortest paths. Parts that no path joins lie well apart."""
     hops = csgraph.shortest_path(sparse.csr_array(joined), directed=False, unweighted=True)
     apart = np.isinf(hops)
-    hops[apart] = hops[~apart].max() / 2 + np.sqrt(len(hops)) / 2
-    squares = hops**2
-    centred = squares.mean(axis=0) + squares.mean(axis=1)[:, None] - squares.mean() - squares
-    rng = np.random.default_rng(0)
-    points = 0.3 * rng.normal(size=(len(hops), 2))  # twins would never part
+    hops[apart] = hops.max(where=~apart, initial=0) / 2 + np.sqrt(len(hops)) / 2
+    return hops.astype(np.float32)
+
+
+def _classical_scaling(hops: np.ndarray) -> np.ndarray:
+    points = 0.3 * np.random.default_rng(0).normal(size=(len(hops), 2))  # twins would never part
     if len(hops) > 3:
-        sizes, axes = linalg.eigsh(centred / 2, 2, which="LA", v0=points[:, 0])
+        products = np.square(hops, dtype=float)
+        products -= products.mean(axis=0)
+        products -= products.mean(axis=1, keepdims=True)
+        products /= -2
+        sizes, axes = linalg.eigsh(products, 2, which="LA", v0=points[:, 0])
         points += axes[:, ::-1] * np.sqrt(np.abs(sizes[::-1]))
-    pull = np.divide(1, squares, out=np.zeros_like(hops), where=hops > 0)
-    reach, total = pull * hops, pull.sum(axis=1, keepdims=True)
-    for _ in range(int(min(_ROUNDS, _MOST_WORK / hops.size))):
-        push = reach / distance.cdist(points, points).clip(1e-9)
-        goal = (pull @ points + push.sum(axis=1, keepdims=True) * points - push @ points) / total
-        points += 0.8 * (goal - points)
     return points
 
 

@@ -60,11 +60,12 @@ def define(values: flags.FlagValues) -> None:
 def main(values: flags.FlagValues) -> None:
     out = Path(required(values, "out"))
     config = RecoveryConfig(**given_settings(RecoveryConfig, values))
+    refuse_unused({"crs"} & given_settings(TableOptions, values).keys(), "recover")
     losses = parse_losses(values.loss or [])
     inputs = _read(values) if values["series"].present else _simulate(values)
     source = inputs.pop("series")
     ids = source.series.ids if hasattr(source, "series") else source[0].ids
-    options = TableOptions(encoding=values.encoding, layer=values.layer)
+    options = TableOptions(encoding=values.encoding, layer=values.layer, decimal=values.decimal)
     inputs |= {
         name: read_edges(required(values, name), ids, name, options)
         for name in ("truth", "prior")

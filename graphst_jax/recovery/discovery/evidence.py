@@ -24,6 +24,7 @@ STEPS = 4
 _EXACT = 0.01  # of a node's innovations: a residual variance that counts as none
 _SURE = 5.0  # a z-score
 _OVER_DENSE = 1.2  # by how much a link's z-score may exceed the dense model's
+_CHANCE_SPREAD = 1.15  # of the z-scores of pairs without a link, where hidden drivers move all
 _SIGN_POWER = 0.75  # 0 treats both signs alike; 1 scales each by its clearest links
 
 
@@ -168,7 +169,7 @@ def _confirmed(terms: LaggedTerms, measure: Prepared, lag_prices: np.ndarray) ->
     kept = np.unique(np.column_stack(terms[:3]), axis=0, return_index=True)[1]
     terms = LaggedTerms(*(array[kept[terms.lag[kept] < len(lag_prices)]] for array in terms))
     dense = _less(model.z_scores(*terms[:3]), lag_prices[terms.lag])
-    z = agreed((dense + terms.z) / 2, _OVER_DENSE * dense)
+    z = agreed((dense + terms.z) / 2, _OVER_DENSE * dense) / _CHANCE_SPREAD
     # Stand-ins come with either sign, so the sign with the clearer links counts for more.
     top = np.array([np.sort(sign * z)[-panel.nodes // 2 :].mean() for sign in (1, -1)]).clip(1)
     return terms._replace(z=z * np.where(z > 0, *(top / top.max()) ** _SIGN_POWER))

@@ -127,6 +127,24 @@ def test_a_gaussian_same_step_link_has_no_direction():
     assert graph.weights[2, 5] == graph.weights[5, 2] == pytest.approx(0.6, abs=0.03)
 
 
+@pytest.mark.parametrize("shocks", ["laplace", "uniform", "exponential"])
+def test_any_other_shape_of_shocks_shows_its_direction(shocks):
+    values = getattr(np.random.default_rng(0), shocks)(size=(3000, 12))
+    values[:, 2] -= 0.9 * values[:, 5]
+    assert [(e.source, e.target, e.lag, e.directed) for e in learned(values).edges] == [
+        (5, 2, 0, True)
+    ]
+
+
+def test_links_are_found_in_shared_weather_with_fewer_steps_than_nodes():
+    rng, truth = np.random.default_rng(0), np.eye(300, k=1) * (np.arange(300) % 2)
+    values = rng.normal(size=(200, 300))
+    values[1:] += 0.8 * values[:-1] @ truth
+    graph = learned(values + 0.5 * rng.normal(size=(200, 1)))
+    assert "Something unrecorded" in " ".join(graph.notes)
+    assert Match.of(graph.weights, truth).f1 >= 0.95
+
+
 @pytest.mark.parametrize("steps", [200, 3000])
 @pytest.mark.parametrize("kind", [*INDEPENDENT, "heavy tails", "counters"])
 def test_independent_series_have_no_graph(kind, steps):

@@ -81,16 +81,37 @@ def test_where_most_pairs_seem_linked_nothing_is_selected():
     assert "does not fit" in " ".join(graph.notes)
 
 
-def test_a_river_has_its_directions_and_gains_in_its_own_unit():
-    rng, outlet = np.random.default_rng(0), {0: 2, 1: 2, 2: 4, 3: 4}
+OUTLETS = {0: 2, 1: 2, 2: 4, 3: 4}
+
+
+def river(delay=2):
+    rng = np.random.default_rng(0)
     storms = rng.exponential(size=(3000, 1)) * (rng.random((3000, 1)) < 0.05)
     rain = storms + rng.exponential(size=(3000, 5)) * (rng.random((3000, 5)) < 0.05)
     flow = signal.lfilter([1], [1, -0.9], rain, axis=0)
-    for source, target in outlet.items():
-        flow[2:, target] += flow[:-2, source]
-    edges = discover([gj.Series.from_array(flow)]).edges
-    assert {edge.source: edge.target for edge in edges if edge.directed} == outlet
+    for source, target in OUTLETS.items():
+        flow[delay:, target] += flow[:-delay, source]
+    return gj.Series.from_array(flow)
+
+
+def test_a_river_has_its_directions_and_gains_in_its_own_unit():
+    series = river()
+    series.values[5, 0] = -0.1  # a gauge's error
+    edges = discover([series]).edges
+    assert {edge.source: edge.target for edge in edges if edge.directed} == OUTLETS
     np.testing.assert_allclose([edge.weight for edge in edges], 1, atol=0.25)
+
+
+def test_a_river_heeds_the_longest_lag_and_the_prior():
+    series, prior = river(delay=4), np.zeros((5, 5))
+    prior[3, 4] = prior[4, 0] = 1
+    short, long = (discover([series], lags=lags) for lags in (1, 4))
+    assert "up to 1 step." in " ".join(short.notes)
+    assert {(e.source, e.target, e.lag) for e in long.edges} == {(*x, 4) for x in OUTLETS.items()}
+    assert all(edge.lag <= 1 for edge in short.edges)
+    helped = discover([series], lags=1, prior=prior)
+    assert helped.confidence[3, 4] > short.confidence[3, 4]
+    assert helped.confidence[4, 0] == 0
 
 
 def test_two_measures_give_one_graph_whatever_the_order_of_their_columns():

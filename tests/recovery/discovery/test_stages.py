@@ -10,6 +10,7 @@ import graphst_jax as gj
 from graphst_jax.recovery.discovery.confidence import SELECTED, TwoGroups
 from graphst_jax.recovery.discovery.flows import _non_negative_fit
 from graphst_jax.recovery.discovery.lagged import regression
+from graphst_jax.recovery.discovery.lagged.dense import DenseModel
 from graphst_jax.recovery.discovery.lagged.drivers import find_drivers
 from graphst_jax.recovery.discovery.lagged.search import Search
 from graphst_jax.recovery.discovery.lagged.terms import FIXED, OWN, WIDTH, Rows, Terms, moments
@@ -67,6 +68,16 @@ def test_partial_correlations_are_those_of_the_inverse(steps):
     inverse = np.linalg.inv(rows @ rows.T + 0.1 * np.eye(8))
     expected = np.eye(8) - inverse / np.sqrt(np.outer(np.diag(inverse), np.diag(inverse)))
     np.testing.assert_allclose(partial_correlations(rows, 0.1)[0], expected, atol=1e-4)
+
+
+def test_the_dense_model_has_the_partial_correlations_of_least_squares():
+    values = np.random.default_rng(0).normal(size=(3000, 12))
+    values[1:, 1] += 0.4 * values[:-1, 0]
+    model = DenseModel(Panel.of(values, np.arange(3000)))
+    table = np.hstack([values[4 - lag : len(values) - lag] for lag in range(5)])
+    inverse = np.linalg.inv(np.corrcoef(table.T))
+    expected = -inverse / np.sqrt(np.outer(np.diag(inverse), np.diag(inverse)))
+    np.testing.assert_allclose(model.partial[1, :, 0], expected[1, 12::12], atol=0.01)
 
 
 def test_the_non_negative_fit_is_scipys():

@@ -91,6 +91,11 @@ def test_totals_subtotals_and_means_are_left_out():
     assert_reads_as(WIDE.assign(Total=WIDE.sum(axis=1) + RNG.poisson(900, 480)))
 
 
+def test_a_node_with_rare_counts_is_no_total_of_its_empty_neighbours():
+    table = WIDE.assign(x=0, y=0, rare=np.arange(480) % 40 == 7).astype(int)
+    assert "Left out" not in assert_reads_as(table, table)
+
+
 def test_running_totals_become_counts_and_resets_gaps():
     totals, expected = WIDE.cumsum() + 5_000_000, WIDE.astype(float)
     totals.loc[TIMES[200] :, "A"] -= totals.A.iloc[200]

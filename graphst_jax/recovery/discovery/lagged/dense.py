@@ -23,7 +23,12 @@ _CALM_STEPS = 21
 
 
 class DenseModel:
-    """The nodes now and at their last `depth` steps, each reduced to what the others lack."""
+    """The nodes now and at their last `depth` steps, each reduced to what the others lack.
+
+    Attributes:
+        partial: (targets, depth, sources) partial correlations with the past, under a ridge.
+        inflation: By how much holding all the others fixed widens their errors.
+    """
 
     def __init__(self, panel: Panel) -> None:
         is_used = (panel.age > 0) & panel.observed.any(axis=0)
@@ -35,13 +40,19 @@ class DenseModel:
         weights = is_used / np.sqrt(power.clip(0) + power.mean() / 4 + 1e-12)
         values, lags = panel.values * panel.observed, range(self.depth + 1)
         rows = np.vstack([np.roll(values, k, axis=1) * (weights * (panel.age >= k)) for k in lags])
-        unique = unique_parts(unit_rows(rows), ridge_for(len(rows), self.count))
-        self.unique = unit_rows(np.asarray(unique))
+        rows, ridge = unit_rows(rows), ridge_for(len(rows), self.count)
+        unique = np.asarray(unique_parts(rows, ridge))
+        self.unique, lengths = unit_rows(unique), np.linalg.norm(unique, axis=1).clip(1e-12)
+        held = np.einsum("rt,rt->", unique, rows) / ridge**0.5  # the ridge's degrees of freedom
+        self.inflation = np.sqrt(self.count / max(self.count - held, 1))
+        # An entry of the inverse is the product of one row's unique part with the other row.
+        past = rows[self.nodes :] / (ridge**0.5 * lengths[self.nodes :, None])
+        self.partial = (self.unique[: self.nodes] @ past.T).reshape(self.nodes, -1, self.nodes)
+        self.partial[range(self.nodes), :, range(self.nodes)] = 0
 
     def strongest(self) -> tuple[np.ndarray, ...]:
         """The sources, targets and lags of each target's largest partial correlations."""
-        sizes = np.abs(self.unique[: self.nodes] @ self.unique[self.nodes :].T)
-        sizes.reshape(self.nodes, -1, self.nodes)[range(self.nodes), :, range(self.nodes)] = 0
+        sizes = np.abs(self.partial).reshape(self.nodes, -1)
         count = min(WIDTH - FIXED, (self.nodes - 1) * self.depth)
         earlier, source = np.divmod(np.argpartition(sizes, -count)[:, -count:].ravel(), self.nodes)
         return source, np.arange(self.nodes).repeat(count), earlier + 1
@@ -51,5 +62,6 @@ class DenseModel:
         is_held = lag <= self.depth
         pairs = np.column_stack([source + self.nodes * lag * is_held, target, lag * ~is_held])
         correlation, variance = jackknifed(self.unique, pairs)
-        error = np.sqrt(np.maximum(variance, 1 / self.count))
-        return np.where(is_held, -1, 1) * correlation / error
+        partial = self.partial[target[is_held], lag[is_held] - 1, source[is_held]]
+        correlation[is_held] = np.arctanh(partial.clip(-0.999, 0.999))
+        return correlation / np.sqrt(np.maximum(variance, 1 / self.count)) / self.inflation
