@@ -17,7 +17,7 @@ _BASE_BYTES = 0.9e9
 _BYTES_PER_EDGE = 70
 _ARRAYS_PER_NODE = 7
 _ARRAYS_PER_PAIR = 25
-_TRAIT_NUMBERS = 12_000
+_NUMBERS_PER_REGION, _NUMBERS_PER_SLOT, _NUMBERS_PER_CATEGORY = 12_000, 30, 9
 
 
 @dataclasses.dataclass(frozen=True)
@@ -76,7 +76,9 @@ def inspect(city: City, config: Config | None = None, **settings: Any) -> Inspec
     floats = _ARRAYS_PER_NODE * city.regions * run * config.width
     floats += _ARRAYS_PER_PAIR * blocks * (size * run) ** 2
     if not config.is_multiview:
-        floats += _TRAIT_NUMBERS * city.regions
+        categories = 0 if city.pois is None else city.pois.shape[1]
+        traits = _NUMBERS_PER_SLOT * city.slots + _NUMBERS_PER_CATEGORY * categories
+        floats += (_NUMBERS_PER_REGION + traits) * city.regions
     empty = {
         source: tuple(city.ids[region] for region in np.flatnonzero(~present))
         for source, present in city.has_data.items()
