@@ -1,5 +1,6 @@
 """The flags that say what a city is made from, for every command that reads one."""
 
+import dataclasses
 import logging
 from typing import Any
 
@@ -73,6 +74,9 @@ def read_new_data(values: flags.FlagValues, model: Model) -> City | dict[str, Ci
         defaults["regions"] = polygon_table(city.ids, city.boundaries)
     if (found := read_inputs(values, **defaults)) is None:
         raise InputError("Give the new data with --trips, --pois, --attributes or --city.")
+    if "regions" in defaults and not isinstance(found, dict):
+        others = (note for note in found.notes if not note.startswith("Regions: "))
+        return dataclasses.replace(found, notes=("Regions: the model's own.", *others))
     return found
 
 

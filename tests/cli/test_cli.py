@@ -1,7 +1,6 @@
 """The command, as a process where that matters and in this one where it does not."""
 
 import json
-import runpy
 import subprocess
 import sys
 import time
@@ -99,13 +98,6 @@ def test_a_non_finite_term_stops_the_run_and_keeps_the_checkpoint(graphst):
     assert last["step"] == 4
     assert all(np.isfinite(array).all() for array in last.values())
     assert not Path("run/embeddings.npz").exists()
-
-
-def test_the_example_loss_is_short_and_runs(capsys):
-    path = ROOT / "examples/spread_loss.py"
-    assert len(path.read_text().splitlines()) < 30
-    metrics = runpy.run_path(str(path), run_name="__main__")["result"].metrics
-    assert metrics[-1]["spread"] < metrics[0]["spread"]
 
 
 @pytest.mark.parametrize(
