@@ -14,7 +14,7 @@ from graphst_jax.recovery.discovery.lagged.drivers import Drivers, find_drivers
 from graphst_jax.recovery.discovery.lagged.reading_noise import allow_for_reading_noise
 from graphst_jax.recovery.discovery.lagged.search import Search
 from graphst_jax.recovery.discovery.lagged.terms import OWN
-from graphst_jax.recovery.discovery.preparation.panel import Prepared
+from graphst_jax.recovery.discovery.preparation.panel import Panel, Prepared
 from graphst_jax.recovery.discovery.same_step.pairs import SameStep
 from graphst_jax.recovery.discovery.same_step.partials import agreed
 
@@ -25,6 +25,7 @@ _EXACT = 0.01  # of a node's innovations: a residual variance that counts as non
 _SURE = 5.0  # a z-score
 _OVER_DENSE = 1.2  # by how much a link's z-score may exceed the dense model's
 _CHANCE_SPREAD = 1.15  # of the z-scores of pairs without a link, where hidden drivers move all
+_SPURIOUS, _FEW_RETURNS = 0.4, 20  # how much wider z-scores are between walks, and up to when
 _SIGN_POWER = 0.75  # 0 treats both signs alike; 1 scales each by its clearest links
 
 
@@ -140,6 +141,8 @@ def _lagged_terms(search: Search, linear: Search) -> LaggedTerms:
     factor, target, place = np.nonzero(is_node & terms.used)
     source, at = sources[factor, target, place], (target, place)
     weight = weights[at] * scales[target] / scales[source]
+    wandering = _wandering(search.panel)
+    z /= 1 + _SPURIOUS * wandering[:, None] * wandering.take(terms.row, mode="clip")
     # A pair's plain term gives its weight, and its strongest term of any kind its z-score.
     key = (source * len(scales) + target) * (search.longest_lag + 1) + terms.lag[at]
     is_plain = search.fit.chosen[at] & (terms.partner[at] < 0)
@@ -149,6 +152,15 @@ def _lagged_terms(search: Search, linear: Search) -> LaggedTerms:
     )
     found = LaggedTerms(source, target, terms.lag[at], z[at], weight)
     return LaggedTerms(*(array[strongest] for array in found))._replace(weight=weight[plainest])
+
+
+def _wandering(panel: Panel) -> np.ndarray:
+    """(nodes,), near 1 for a random walk and near 0 for a node that often returns to its mean.
+
+    Two such walks seem related far more often than z-scores say (Granger and Newbold, 1974).
+    """
+    returns = np.einsum("nt,nt->n", panel.innovations, panel.innovations) / 2
+    return 1 / (1 + (returns / _FEW_RETURNS) ** 2)
 
 
 def best_of_each(key: np.ndarray, merit: np.ndarray) -> np.ndarray:

@@ -45,7 +45,7 @@ def autoregression(weights, same_step=0, steps=3000):
 @pytest.mark.parametrize(
     ("kind", "top"), [("state_multiplicative", 1), ("state_additive", 1), ("state_additive", 50)]
 )
-def test_recovery_is_exact_at_every_level_of_state_noise(kind, top):
+def test_recovery_is_exact_at_every_level_of_state_noise(kind, top, optimised):
     for level, seed in itertools.product(np.linspace(0, top, 11), range(5)):
         values, truth = traffic(seed=seed, **{kind: level})
         assert Match.of(learned(values).weights, truth) == EXACT, (level, seed)
@@ -53,7 +53,7 @@ def test_recovery_is_exact_at_every_level_of_state_noise(kind, top):
 
 @pytest.mark.parametrize(("level", "episodes"), [(0.5, 1024), (1.0, 4096)])
 @pytest.mark.parametrize("transition", [ARTICLE, uneven(0)], ids=["article", "uneven"])
-def test_noise_on_the_readings_is_measured_and_corrected(transition, level, episodes):
+def test_noise_on_the_readings_is_measured_and_corrected(transition, level, episodes, optimised):
     values, truth = traffic(transition, episodes, reading_multiplicative=level)
     graph = learned(values)
     assert Match.of(graph.weights, truth).f1 >= 0.99
@@ -186,6 +186,6 @@ def test_the_best_f1_is_scikit_learns(seed):
     assert best_f1(scores, truth) == pytest.approx(expected)
 
 
-def test_london_is_recovered_at_the_highest_state_noise(data):
+def test_london_is_recovered_at_the_highest_state_noise(data, optimised):
     values, truth = traffic(london(data / "network").transition(), state_multiplicative=1.0)
     assert Match.of(learned(values).weights, truth).f1 >= 0.99

@@ -5,7 +5,7 @@ them. In a dense one that is spread thinly over all.
 """
 
 import numpy as np
-from scipy import ndimage
+from scipy import fft, ndimage
 
 from graphst_jax.recovery.discovery.lagged.terms import FIXED, WIDTH
 from graphst_jax.recovery.discovery.preparation.panel import Panel
@@ -20,6 +20,7 @@ _DEEPEST = 4
 _STEPS_PER_ROW = 6
 _MOST_ROWS = 4000
 _CALM_STEPS = 21
+_SAMPLE = 64  # rows
 
 
 class DenseModel:
@@ -27,7 +28,7 @@ class DenseModel:
 
     Attributes:
         partial: (targets, depth, sources) partial correlations with the past, under a ridge.
-        inflation: By how much holding all the others fixed widens their errors.
+        inflation: By how much shared rhythms, and holding the others fixed, widen their errors.
     """
 
     def __init__(self, panel: Panel) -> None:
@@ -43,8 +44,10 @@ class DenseModel:
         rows, ridge = unit_rows(rows), ridge_for(len(rows), self.count)
         unique = np.asarray(unique_parts(rows, ridge))
         self.unique, lengths = unit_rows(unique), np.linalg.norm(unique, axis=1).clip(1e-12)
-        held = np.einsum("rt,rt->", unique, rows) / ridge**0.5  # the ridge's degrees of freedom
-        self.inflation = np.sqrt(self.count / max(self.count - held, 1))
+        # The degrees of freedom that a ridge takes from its residuals.
+        held = np.einsum("rt,rt->", unique, rows) / ridge**0.5 + np.sum(lengths**2)
+        rhythms = _shared_rhythms(self.unique[: self.nodes])
+        self.inflation = np.sqrt(rhythms * self.count / max(self.count - held, 1))
         # An entry of the inverse is the product of one row's unique part with the other row.
         past = rows[self.nodes :] / (ridge**0.5 * lengths[self.nodes :, None])
         self.partial = (self.unique[: self.nodes] @ past.T).reshape(self.nodes, -1, self.nodes)
@@ -65,3 +68,9 @@ class DenseModel:
         partial = self.partial[target[is_held], lag[is_held] - 1, source[is_held]]
         correlation[is_held] = np.arctanh(partial.clip(-0.999, 0.999))
         return correlation / np.sqrt(np.maximum(variance, 1 / self.count)) / self.inflation
+
+
+def _shared_rhythms(rows: np.ndarray) -> float:
+    """By how many times they raise the variance of the rows' correlations (Bartlett, 1935)."""
+    power = np.mean(np.abs(fft.rfft(rows[:: 1 + len(rows) // _SAMPLE])) ** 2, axis=0)
+    return max(1.0, float(np.mean(power**2) / (power.mean() ** 2).clip(1e-30)))

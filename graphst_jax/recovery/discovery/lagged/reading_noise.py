@@ -11,8 +11,8 @@ from graphst_jax.recovery.discovery.lagged.regression import Fit, Problem
 from graphst_jax.recovery.discovery.lagged.search import Search
 from graphst_jax.recovery.discovery.lagged.terms import FIXED, OWN
 
-_SPREAD = 0.2  # of the nodes' noise shares around their mean, where the data says little
-_ROUNDS = 4
+_LEAST_SPREAD, _MOST_SPREAD = 0.03, 0.2  # of the nodes' noise shares around their mean
+_ROUNDS = 6
 _CLEAR = 4.0  # standard errors
 
 
@@ -20,37 +20,51 @@ def allow_for_reading_noise(search: Search) -> bool:
     """Refits `search` with noisy readings, if that explains the moments with fewer terms."""
     if search.fit.z[:, OWN + 1].sum() < _CLEAR * np.sqrt(search.panel.nodes):
         return False  # such noise would make the second-last reading a help
-    ceiling, exact = search.fit.variance.copy(), search.problem()  # noise cannot be predicted
-    noise, fit = _estimate(search, ceiling)
+    exact = search.problem()
+    noise, fit = _estimate(search)
     if _cost(fit, exact) + 2 * np.count_nonzero(noise) > _cost(search.fit, exact):
         return False
     search.noise = noise
     search.adopt(fit, search.everyone)
     if search.panel.has_gaps:
         search.settle_gaps()
-        search.noise, fit = _estimate(search, ceiling)
+        search.noise, fit = _estimate(search)
         search.adopt(fit, search.everyone)
     return True
 
 
-def _estimate(search: Search, ceiling: np.ndarray) -> tuple[np.ndarray, Fit]:
-    """Newton's steps on each node's variance, shrunk towards their common share of `ceiling`."""
+def _estimate(search: Search) -> tuple[np.ndarray, Fit]:
+    """Newton's steps on each node's variance, shrunk towards a share that all have in common."""
     noise, fit = search.noise, search.fit
     for _ in range(_ROUNDS):
         chosen = _first_hand(search, fit)
-        steps, doubt = regression.own_noise_steps(search.problem(noise)._replace(chosen=chosen))
-        shares, precision = (noise + steps) / ceiling, ceiling**2 / doubt.clip(1e-12)
-        mean = np.average(shares.clip(-1, 2), weights=1 / (1 / precision + _SPREAD**2))
-        noise = ceiling * (mean + (shares - mean) * precision / (precision + _SPREAD**-2)).clip(
-            0, 1
-        )
+        problem = search.problem(noise)._replace(chosen=chosen)
+        (steps, doubt), scale = regression.own_noise_steps(problem), _unforeseen(problem, fit)
+        noise = scale * _shrunk((noise + steps) / scale, doubt / scale**2)
+        noise = noise.clip(0, search.fit.variance)  # noise cannot be predicted
         fit = regression.stepwise(search.problem(noise)._replace(chosen=chosen))
     return noise, fit
 
 
+def _shrunk(shares: np.ndarray, doubt: np.ndarray) -> np.ndarray:
+    """Towards their mean, by how little they differ beyond `doubt` (Efron and Morris, 1975)."""
+    shares, weights = shares.clip(-1, 2), 1 / (doubt + _MOST_SPREAD**2)
+    mean = np.average(shares, weights=weights)
+    variance = np.median((shares - mean) ** 2 - doubt).clip(_LEAST_SPREAD**2, _MOST_SPREAD**2)
+    return mean + (shares - mean) * variance / (variance + doubt)
+
+
+def _unforeseen(problem: Problem, fit: Fit) -> np.ndarray:
+    """Each node's noise, if that and its sources' noise were all that its residuals hold."""
+    weights = np.column_stack([-fit.coefficients, np.ones(len(fit.variance))])
+    variance = np.einsum("na,nab,nb->n", weights, problem.gram, weights)
+    carried = np.delete(fit.coefficients**2 * problem.noise, OWN, axis=1).sum(axis=1)
+    return (variance - carried).clip(1e-6) / (1 + fit.coefficients[:, OWN] ** 2)
+
+
 def _first_hand(search: Search, fit: Fit) -> np.ndarray:
-    """The chosen terms, without a node's weaker lags, which would stand in for its noise."""
-    terms, size = search.terms, np.abs(fit.z) * fit.chosen
+    """The chosen terms, without a node's later lags, which would stand in for its noise."""
+    terms, size = search.terms, fit.chosen / search.terms.lag
     same = (terms.row[:, :, None] == terms.row[:, None]) & (terms.partner < 0)[:, None]
     chosen = fit.chosen & (size >= np.max(same * size[:, None], axis=2))
     chosen[:, OWN:FIXED] = np.arange(OWN, FIXED) == OWN

@@ -9,7 +9,7 @@ from scipy import special, stats
 
 from graphst_jax.names import counted
 from graphst_jax.recovery.discovery.preparation.cycles import Cycles, Means, without_kinds_of_day
-from graphst_jax.recovery.discovery.preparation.shifts import remove_shifts
+from graphst_jax.recovery.discovery.preparation.shifts import remove_shifts, remove_steep_trends
 from graphst_jax.recovery.series import Series
 
 _CLOSED = 0.05  # of the mean level
@@ -117,6 +117,7 @@ def prepare(series: Series) -> Prepared:
         notes.append(
             f"Took out {counted(shifts.sum(), 'shift')} in the level of {series.names(shifts)}."
         )
+    remove_steep_trends(deviations)
     fitted = [np.count_nonzero(m.counts) if m else 0 for m in (cycles.by_slot, cycles.by_weekday)]
     freedom = max(1 - (kinds * fitted[0] + max(fitted)) / series.values.size, 0.25)
     linear = Panel.of(deviations, series.age, freedom=freedom)

@@ -1,4 +1,4 @@
-"""Level shifts, as when a sensor is replaced, by binary segmentation (Scott and Knott, 1974)."""
+"""Steep trends, and shifts of level by binary segmentation (Scott and Knott, 1974)."""
 
 import numpy as np
 
@@ -6,6 +6,8 @@ from graphst_jax.recovery.discovery.preparation.cycles import Means
 
 _PARTS = 20
 _LEAST_SHARE = 0.1  # of a stretch's variance that a shift explains
+_STEEP = 0.9  # the share of the variance that such a trend has
+_SAMPLE = 1000  # rows
 _WINDOW = 24  # steps on either side
 _ABRUPT = 4.0  # the jump between the windows, in standard deviations of such jumps
 
@@ -24,6 +26,18 @@ def remove_shifts(deviations: np.ndarray) -> np.ndarray:
             deviations[read, node] = np.concatenate([each - each.mean() for each in stretches])
             counts[node] = len(shifts)
     return counts
+
+
+def remove_steep_trends(deviations: np.ndarray) -> None:
+    """In place. The regressions allow for a trend, but in float32 a steep one drowns all else."""
+    stride = 1 + len(deviations) // _SAMPLE
+    time = np.linspace(-1, 1, len(deviations))
+    sample = np.nan_to_num(deviations[::stride]).astype(float)
+    trend = (time[::stride] @ sample) ** 2 / np.sum(time[::stride] ** 2)
+    for node in np.flatnonzero(trend > _STEEP * np.sum(sample**2, axis=0)):
+        read = ~np.isnan(deviations[:, node])
+        line = np.polynomial.Polynomial.fit(time[read], deviations[read, node].astype(float), 1)
+        deviations[:, node] -= line(time)
 
 
 def _shifts(values: np.ndarray) -> list[int]:
