@@ -18,6 +18,7 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+import jax
 import numpy as np
 import pandas as pd
 from absl import flags
@@ -81,15 +82,14 @@ def define(values: flags.FlagValues) -> None:
         ("keep", None, "A folder that keeps the peers' results, so that a run can go on later."),
     ):
         flags.DEFINE_string(name, default, doc, flag_values=values)
-    flags.DEFINE_integer("cap", 40, "Seconds after which a peer is stopped.", flag_values=values)
+    flags.DEFINE_integer("cap", 60, "Seconds after which a peer is stopped.", flag_values=values)
     flags.DEFINE_list("peers", list(PEERS), "The peers to run.", flag_values=values)
 
 
 def main(values: flags.FlagValues) -> None:
-    print(
-        "| Set | Ours | True (expected) | Seconds, first and again |", " | ".join(values.peers), "|"
-    )
-    print("| --- " * (4 + len(values.peers)) + "|")
+    jax.config.update("jax_enable_compilation_cache", False)  # or the first run might not compile
+    header = ["Set", "Ours", "True (expected)", "Seconds, first and again", *values.peers]
+    print("|", " | ".join(header), "|\n|" + " --- |" * len(header))
     data = Path(command.required(values, "data")) / "network"
     with tempfile.TemporaryDirectory() as scratch:
         (folder := Path(values.keep or scratch)).mkdir(exist_ok=True)

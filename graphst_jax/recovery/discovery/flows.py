@@ -79,8 +79,9 @@ def find_flows(series: Series, longest: int, expected: np.ndarray) -> Flows:
     """With delays of up to `longest` steps, and better odds for the `expected` links."""
     values = _levels(series)
     means, nodes = values.mean(axis=1).clip(1e-30), series.nodes
-    # The ranges of delay double in width: 0, 1, 2 to 3, 4 to 7, and so on.
-    edges = np.array([0, *2 ** np.arange(longest.bit_length()), longest + 1])
+    # Short delays are tried singly, and longer ones in ranges: 4 to 7, 8 to 15, and so on.
+    firsts = [*range(min(4, longest + 1)), *2 ** np.arange(2, longest.bit_length())]
+    edges = np.array([*firsts, longest + 1])
     sums = np.cumsum(np.pad(values, [(0, 0), (1, 0)]), axis=1)
     steps = np.flatnonzero(series.age >= edges[-1])
     ends = [sums[:, steps + 1 - edge] - sums[:, steps - edge] for edge in edges]
@@ -94,6 +95,8 @@ def find_flows(series: Series, longest: int, expected: np.ndarray) -> Flows:
         for x in _non_negative_fit(rows, np.tile(may_feed, (len(sizes), 1)))
     )
     gains = weights * sizes[0] / sizes[..., None]
+    # Where most of a change arrives later, what comes at once is the shared rain.
+    gains[0] *= gains[0] > gains[1:].sum(axis=0)
     gain, share = gains.sum(axis=0), shares.sum(axis=0).clip(0)
     delay = np.tensordot((edges[:-1] + edges[1:] - 1) / 2, gains, 1) / gain.clip(1e-30)
 

@@ -13,7 +13,7 @@ from graphst_jax.recovery.durations import DAY
 from graphst_jax.recovery.metro.network import Network, Node, article_network
 from graphst_jax.recovery.series import Series, check_size
 
-MAX_JOURNEYS = 100_000_000
+MAX_JOURNEYS = 50_000_000
 _MINUTES = 24 * 60
 _FIRST_DAY = np.datetime64("2024-01-01", "s").astype(float)  # a Monday
 _OPEN = np.arange(5, 23)  # the hours at which journeys begin

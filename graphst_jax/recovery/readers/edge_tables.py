@@ -18,20 +18,21 @@ _ENDS = (
     {"origin", "upstream", "cause", "parent", "u", "1", "a"},
     {"destination", "downstream", "effect", "child", "v", "2", "b"},
 )
-_NODE = {"zone", "id", "name", "node", "gauge", "sensor"}
+_NODE = {"zone", "id", "name", "node", "gauge", "sensor", "site"}
 
 logger = logging.getLogger(__name__)
+
+
+def beyond_a_node(name: str) -> set[str]:
+    """What a column's name means besides a node. "stop" is one here, and not where a trip ends."""
+    return set(columns.meanings(" ".join(w for w in columns.words(name) if w != "stop"))) - _NODE
 
 
 def find_ends(table: Table) -> tuple[int, int]:
     """The columns of a link's two ends."""
     found = []
     for words, what in zip(_ENDS, ("source", "target"), strict=True):
-        # In a link table "stop" is a station, and not where a trip ends.
-        meant = [
-            columns.meanings(" ".join(w for w in columns.words(name) if w != "stop")) - _NODE
-            for name in table.columns
-        ]
+        meant = [beyond_a_node(name) for name in table.columns]
         candidates = [c for c, meanings in enumerate(meant) if meanings and meanings <= words]
         if len(candidates) != 1:
             raise table.error(f"cannot tell which column is the {what}; call it `{what}`.")

@@ -8,11 +8,10 @@ from typing import NamedTuple
 from graphst_jax.errors import InputError
 from graphst_jax.names import id_key
 from graphst_jax.recovery.metro.network import Link, Network
+from graphst_jax.recovery.readers.edge_tables import beyond_a_node
 from graphst_jax.tables import columns
 from graphst_jax.tables.numbers import number_sql
 from graphst_jax.tables.table import Table
-
-_NODE = {"zone", "destination", "node", "gauge", "sensor", "site"}
 
 
 class Station(NamedTuple):
@@ -67,9 +66,7 @@ def read_stations(table: Table) -> Stations:
 
     id, name, *place = map(first, ("id", "name", "longitude", "latitude"))
     if id is None and name is None:  # such as `station`
-        id = next(
-            (c for c in table.every_column if columns.meanings(table.columns[c]) <= _NODE), None
-        )
+        id = next((c for c in table.every_column if not beyond_a_node(table.columns[c])), None)
     if (key := name if id is None else id) is None:
         raise table.error("cannot tell which column holds the stations' ids; call it `id`.")
     select = [table.text(key), table.text(key if name is None else name)]

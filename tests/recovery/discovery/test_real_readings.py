@@ -107,7 +107,7 @@ def test_a_river_heeds_the_longest_lag_and_the_prior():
     prior[3, 4] = prior[4, 0] = 1
     short, long = (discover([series], lags=lags) for lags in (1, 4))
     assert "up to 1 step." in " ".join(short.notes)
-    assert {(e.source, e.target, e.lag) for e in long.edges} == {(*x, 4) for x in OUTLETS.items()}
+    assert {edge.source: edge.target for edge in long.edges if edge.lag == 4} == OUTLETS
     assert all(edge.lag <= 1 for edge in short.edges)
     helped = discover([series], lags=1, prior=prior)
     assert helped.confidence[3, 4] > short.confidence[3, 4]

@@ -116,9 +116,9 @@ def least_selected(z):
     return sizes[TwoGroups.fit(z, len(z)).log_odds(sizes) >= special.logit(SELECTED)].min()
 
 
-@given(st.integers(0, 2**31), st.integers(100, 20_000))
-def test_clear_links_pass_and_without_company_the_bar_is_above_bonferronis(seed, tests):
-    chance = np.random.default_rng(seed).normal(size=tests)
+@given(st.integers(100, 20_000))
+def test_clear_links_pass_and_without_company_the_bar_is_above_bonferronis(tests):
+    chance = stats.norm.ppf((np.arange(tests) + 0.5) / tests)  # a draw may have company by luck
     assert stats.norm.isf(0.1 / tests) < least_selected(np.append(chance, [15, -20, 40])) < 15
 
 

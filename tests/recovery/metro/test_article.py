@@ -81,7 +81,7 @@ def test_projected_least_squares_is_scipys_nnls(metro):
 )
 def test_each_study_writes_its_table_and_plot(tmp_path, monkeypatch, name, row):
     one = {"matrix, ReLU, through": {"method": "matrix"}}
-    monkeypatch.setattr("metro_study.LEARNERS", one)
+    monkeypatch.setattr("helpers.metro_study.LEARNERS", one)
     study = importlib.import_module(f"metro_{name}")
     command.run(study.COMMAND, [f"--out={tmp_path}", "--seeds=1", "--steps=5"])
     table = (tmp_path / f"{name}.md").read_text()

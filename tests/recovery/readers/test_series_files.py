@@ -116,7 +116,7 @@ def test_an_array_is_never_unpickled_and_is_refused_by_its_shape(tmp_path):
     np.save(tmp_path / "objects.npy", np.array([[{}, {}]] * 3))
     with refused("not a NumPy array of numbers"):
         gst.read_series(tmp_path / "objects.npy")
-    with refused("limit of 250,000,000 readings"):
+    with refused("limit of 100,000,000 readings"):
         gst.recover(np.broadcast_to(0.0, (10**6, 1000)))
 
 
