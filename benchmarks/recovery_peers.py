@@ -3,8 +3,8 @@
 python benchmarks/recovery_peers.py NAME SERIES.npy RESULT.npz SECONDS
 
 The series are (sets, steps, nodes), without gaps. The result has (sets, sources, targets) `scores`
-and the processor `seconds` that the peer took, and SECONDS as `cap`. Past that it has no scores.
-benchmarks/recovery_sets.py calls this.
+and the processor `seconds` that the peer took, and SECONDS as `cap`. Past that it has no scores,
+nor if the peer met a `singular` matrix. benchmarks/recovery_sets.py calls this.
 """
 
 import signal
@@ -79,6 +79,8 @@ def main(name: str, series: str, result: str, cap: str) -> None:
         found = {"scores": np.array([peer(values) for values in sets])}
     except OutOfTime:
         found = {}
+    except np.linalg.LinAlgError:
+        found = {"singular": np.array(True)}
     signal.setitimer(signal.ITIMER_PROF, 0)
     np.savez(result, **found, seconds=time.process_time() - started, cap=float(cap))
 

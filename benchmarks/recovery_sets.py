@@ -108,7 +108,9 @@ def main(values: flags.FlagValues) -> None:
                     figure = np.mean(list(map(measure, sets, found["scores"], strict=True)))
                     cells.append(f"{figure:.3f} in {found['seconds']:.2f} s")
                 else:
-                    cells.append(f"over {found['seconds']:.0f} s")
+                    cells.append(
+                        "fails" if "singular" in found else f"over {found['seconds']:.0f} s"
+                    )
             print("|", " | ".join([name, *cells]), "|", flush=True)
 
 

@@ -61,7 +61,9 @@ def read_gtfs(path: Path, options: TableOptions) -> Network:
 
     rail = [route for route in routes if route.is_rail] or routes
     if len(rail) < len(routes):
-        notes.append(f"Left out {len(routes) - len(rail):,} routes that are not rail.")
+        notes.append(
+            f"Left out {counted(len(routes) - len(rail), 'route')} of modes other than rail."
+        )
     if stuck := [route.name for route in rail if not route.links]:
         notes.append(f"Left out the routes {listed(stuck)}, which serve fewer than two stations.")
     lines = _lines([route for route in rail if route.links])

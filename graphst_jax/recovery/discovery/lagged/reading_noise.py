@@ -64,9 +64,9 @@ def _unforeseen(problem: Problem, fit: Fit) -> np.ndarray:
 
 def _first_hand(search: Search, fit: Fit) -> np.ndarray:
     """The chosen terms, without a node's later lags, which would stand in for its noise."""
-    terms, size = search.terms, fit.chosen / search.terms.lag
+    terms, nearness = search.terms, fit.chosen / search.terms.lag
     same = (terms.row[:, :, None] == terms.row[:, None]) & (terms.partner < 0)[:, None]
-    chosen = fit.chosen & (size >= np.max(same * size[:, None], axis=2))
+    chosen = fit.chosen & (nearness >= np.max(same * nearness[:, None], axis=2))
     chosen[:, OWN:FIXED] = np.arange(OWN, FIXED) == OWN
     chosen[:, 0] = True
     return chosen
