@@ -47,7 +47,7 @@ class Patches(struct.PyTreeNode):
             f"The graph has {len(self.cutter.in_degree):,} nodes and "
             f"{len(self.cutter.graph.edges):,} directed edges; a step takes "
             f"{counted(self.blocks, 'block')} "
-            f"of {self.patches.shape[1] * self._nodes_per_region:,} nodes."
+            f"of {self.patches.shape[1] * self.nodes_per_region:,} nodes."
         )
 
     @property
@@ -55,7 +55,7 @@ class Patches(struct.PyTreeNode):
         return jax.jit(Patches.cut)(self, self.patches[0]) if len(self.patches) == 1 else self
 
     @property
-    def _nodes_per_region(self) -> int:
+    def nodes_per_region(self) -> int:
         return len(self.cutter.in_degree) // len(self.inputs)
 
     def draw(self, key: jax.Array) -> CityBlock:
@@ -64,11 +64,11 @@ class Patches(struct.PyTreeNode):
 
     def cut(self, regions: jax.Array) -> CityBlock:
         """The block of all nodes of `regions`."""
-        nodes = _nodes_of(regions, self._nodes_per_region)
+        nodes = _nodes_of(regions, self.nodes_per_region)
         return CityBlock(
             graph=self.cutter.cut(nodes),
             neighbourhoods=self.inputs[self.neighbours[regions]],
-            node_region=jnp.arange(len(nodes)) // self._nodes_per_region,
+            node_region=jnp.arange(len(nodes)) // self.nodes_per_region,
             node_view=self.cutter.graph.nodes["view"][nodes],
             has_view=self.has_view[regions],
             regions=self.regions[regions],

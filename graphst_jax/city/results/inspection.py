@@ -17,6 +17,7 @@ _BASE_BYTES = 0.9e9
 _BYTES_PER_EDGE = 70
 _ARRAYS_PER_NODE = 7
 _ARRAYS_PER_PAIR = 25
+_COPIES_OF_THE_WEIGHTS, _INPUT_WEIGHTS = 12, 200_000
 _NUMBERS_PER_REGION, _NUMBERS_PER_SLOT, _NUMBERS_PER_CATEGORY = 12_000, 30, 9
 
 
@@ -75,6 +76,8 @@ def inspect(city: City, config: Config | None = None, **settings: Any) -> Inspec
     size, blocks = config.blocking(city.regions, run, multiview=config.is_multiview)
     floats = _ARRAYS_PER_NODE * city.regions * run * config.width
     floats += _ARRAYS_PER_PAIR * blocks * (size * run) ** 2
+    weights = _INPUT_WEIGHTS + (2 * config.layers + 5) * config.width**2
+    floats += (_COPIES_OF_THE_WEIGHTS + 2 * blocks) * weights
     if not config.is_multiview:
         categories = 0 if city.pois is None else city.pois.shape[1]
         traits = _NUMBERS_PER_SLOT * city.slots + _NUMBERS_PER_CATEGORY * categories

@@ -12,7 +12,7 @@ from graphst_jax.training.objective import Params
 
 _LINKS = 10
 _DRAWS = 16
-_MOST_BLOCKS = 256
+_MOST_BLOCKS, _MOST_PAIRS = 256, 2**27
 
 
 class Link(NamedTuple):
@@ -31,8 +31,8 @@ class Rewiring(NamedTuple):
 
 def rewiring(model: GraphST, params: Params, data: Patches, key: jax.Array) -> Rewiring:
     """From the mean of several augmentations of each block; of a large city, a sample of blocks."""
-    patches = data.patches[:_MOST_BLOCKS]
-    size = patches.shape[1]
+    size = data.patches.shape[1]
+    patches = data.patches[: min(_MOST_BLOCKS, _MOST_PAIRS // (size * data.nodes_per_region) ** 2)]
     draws = max(1, _DRAWS // len(patches) ** 0.5)
 
     @jax.jit
