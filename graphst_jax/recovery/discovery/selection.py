@@ -1,7 +1,9 @@
 """From the evidence of every measure to each pair's confidence, one ranking, and the edges."""
 
 import functools
+import operator
 from collections.abc import Sequence
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -140,7 +142,7 @@ def _same_step(measures: Sequence[Evidence], expected: np.ndarray) -> tuple[Cand
         close = ranking[first, second]
         scores = TwoGroups.fit(close, count).log_odds(ranking.clip(0)) + ranking / 100
         np.minimum(scores, odds_in_a_crowd(ranking, crowd_level(close, nodes, count)), out=scores)
-        echoes = sum(measure.within_two_links for measure in measures).nonzero()
+        echoes = reduce(operator.add, (m.within_two_links for m in measures)).nonzero()
         scores[echoes] = special.log_expit(scores[echoes]) + _ECHO
     else:
         # Closeness only orders the pairs for which no regression has evidence.
