@@ -3,7 +3,6 @@
 import functools
 import operator
 from collections.abc import Sequence
-from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -142,7 +141,8 @@ def _same_step(measures: Sequence[Evidence], expected: np.ndarray) -> tuple[Cand
         close = ranking[first, second]
         scores = TwoGroups.fit(close, count).log_odds(ranking.clip(0)) + ranking / 100
         np.minimum(scores, odds_in_a_crowd(ranking, crowd_level(close, nodes, count)), out=scores)
-        echoes = reduce(operator.add, (m.within_two_links for m in measures)).nonzero()
+        nearby = (measure.within_two_links for measure in measures)
+        echoes = functools.reduce(operator.add, nearby).nonzero()
         scores[echoes] = special.log_expit(scores[echoes]) + _ECHO
     else:
         # Closeness only orders the pairs for which no regression has evidence.
