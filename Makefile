@@ -7,7 +7,7 @@ run: .venv/.runtime
 	$(BIN)/python experiments/pretrain_city.py --out=runs/synthetic
 
 test: .venv/.dev
-	$(BIN)/python -m pytest --numprocesses=2 --dist=loadfile --no-loadscope-reorder
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses=2 --dist=loadfile --no-loadscope-reorder
 
 # A short test on the lowest versions that pyproject.toml allows, and one on the latest.
 test-oldest: RESOLUTION := lowest-direct

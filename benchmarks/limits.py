@@ -22,7 +22,7 @@ from processes import apart
 
 import graphst_jax as gj
 from graphst_jax.analysis.cluster import MAX_CLUSTERS
-from graphst_jax.analysis.labels import MAX_CLASSES, MAX_LABELS
+from graphst_jax.analysis.prediction.labels import MAX_CLASSES, MAX_LABELS
 from graphst_jax.baselines import method
 from graphst_jax.city.config import MAX_BLOCK_NODES
 from graphst_jax.city.data import city as limits

@@ -18,6 +18,12 @@ settings.load_profile("seeded")
 jax.config.update("jax_default_matmul_precision", "highest")
 
 
+if (worker := os.environ.get("PYTEST_XDIST_WORKER")) and hasattr(os, "sched_setaffinity"):
+    # A core each: the workers' thread pools would otherwise spin on one another's cores.
+    cores, workers = sorted(os.sched_getaffinity(0)), int(os.environ["PYTEST_XDIST_WORKER_COUNT"])
+    os.sched_setaffinity(0, cores[int(worker.removeprefix("gw")) :: workers] or cores)
+
+
 def configure(**options):
     """Through the environment too, for the commands that tests start."""
     for name, value in options.items():

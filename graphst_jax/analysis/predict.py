@@ -9,11 +9,16 @@ from sklearn import metrics
 
 from graphst_jax.analysis import ridge
 from graphst_jax.analysis.answer import Folder, check_folder, check_seed, open_regions
-from graphst_jax.analysis.conformal import intervals
-from graphst_jax.analysis.inputs import candidate_inputs
-from graphst_jax.analysis.labels import count_labels, read_labels
+from graphst_jax.analysis.prediction.conformal import intervals
+from graphst_jax.analysis.prediction.inputs import candidate_inputs
+from graphst_jax.analysis.prediction.labels import count_labels, read_labels
+from graphst_jax.analysis.prediction.splits import (
+    city_numbers,
+    deal_folds,
+    far_from_labels,
+    places_of,
+)
 from graphst_jax.analysis.predictions import PredictedLabel, Predictions, Score, is_labelled
-from graphst_jax.analysis.splits import city_numbers, deal_folds, far_from_labels, places_of
 from graphst_jax.city.readers.options import PointOptions
 from graphst_jax.city.results.embeddings import Embeddings
 from graphst_jax.errors import InputError

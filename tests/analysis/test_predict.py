@@ -8,7 +8,7 @@ from sklearn import linear_model, metrics, model_selection
 
 import graphst_jax as gj
 from graphst_jax.analysis import ridge
-from graphst_jax.analysis.conformal import intervals
+from graphst_jax.analysis.prediction.conformal import intervals
 from graphst_jax.city.data.synthetic import DISTRICTS
 from graphst_jax.city.results.embeddings import join_embeddings
 

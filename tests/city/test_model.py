@@ -117,7 +117,7 @@ def test_a_saved_model_embeds_its_own_data_the_same_in_any_order_and_volume(city
 def test_new_data_that_does_not_fit_the_model_is_refused(city, trained):
     for changes, message in (
         ({"ids": tuple(f"x{id}" for id in city.ids)}, "does not know most of these regions"),
-        ({"period": "week"}, "2 slot\\(s\\) a week"),
+        ({"period": "week"}, "2 slots a week"),
         ({"pois": city.pois[:, 1:], "categories": ()}, "columns"),
     ):
         with refused(message):

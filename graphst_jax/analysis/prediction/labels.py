@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from graphst_jax.analysis.conformal import LEAST_LABELS
+from graphst_jax.analysis.prediction.conformal import LEAST_LABELS
 from graphst_jax.analysis.predictions import is_labelled
 from graphst_jax.city.readers.places.regions import polygon_table
 from graphst_jax.city.readers.points import count_points

@@ -1,0 +1,1 @@
+"""What `predict` is made of: its labels, inputs, folds and intervals."""
