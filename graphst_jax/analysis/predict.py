@@ -245,8 +245,7 @@ def _answers(
     for split, mask in far.items():
         if (split, _EMBEDDINGS) in held_out:
             wide_low, wide_high = intervals(values[mask], labels, held_out[split, _EMBEDDINGS])
-            low[mask], high[mask] = (
-                np.minimum(low[mask], wide_low),
-                np.maximum(high[mask], wide_high),
-            )
+            near_low, near_high = low[mask], high[mask]
+            lower, higher = np.minimum(near_low, wide_low), np.maximum(near_high, wide_high)
+            low[mask], high[mask] = lower, higher
     return {"prediction": values, "low": low, "high": high, "probability": nothing}

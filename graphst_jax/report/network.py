@@ -61,6 +61,7 @@ def network_report(result: Recovered, settings: Mapping[str, Any]) -> str:
         "series": _series(result, np.unique(ends)),
         "curves": training.curves(result.metrics),
     }
+    source_places, target_places = place_of[ends].T
     return render(
         "network.html",
         data,
@@ -71,7 +72,7 @@ def network_report(result: Recovered, settings: Mapping[str, Any]) -> str:
         expected_real=confidence.sum() if np.isfinite(confidence).all() else None,
         is_laid_out=positions is None,
         shelved=int(np.isnan(points).any(axis=1).sum()),
-        inside_stations=int(np.sum(place_of[ends[:, 0]] == place_of[ends[:, 1]])),
+        inside_stations=int((source_places == target_places).sum()),
         left_out=len(kinds) - len(ends),
         notes=result.notes,
         metrics=result.metrics,
@@ -116,7 +117,9 @@ def _places(result: Recovered) -> tuple[Sequence[str], np.ndarray, np.ndarray | 
 def _laid_out(places: int, ends: np.ndarray) -> np.ndarray:
     """(places, 2) points that follow the links; NaN for a place that has none."""
     points = np.full((places, 2), np.nan)
-    linked, pairs = np.unique(ends[ends[:, 0] != ends[:, 1]], return_inverse=True)
+    is_link: np.ndarray = ends[:, 0] != ends[:, 1]
+    links = ends[is_link]
+    linked, pairs = np.unique(links, return_inverse=True)
     if len(linked):
         joined = np.zeros((len(linked), len(linked)), bool)
         joined[*pairs.reshape(-1, 2).T] = True

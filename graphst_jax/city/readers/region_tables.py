@@ -77,9 +77,11 @@ def read_columns(
     if unknown := names[rows < 0].tolist():
         table.say(f"left out {counted(len(unknown), 'row')} with unknown ids: {listed(unknown)}.")
     placed = {}
+    is_known = rows >= 0
+    places = rows[is_known]
     for name, values in found.items():
         placed[name] = np.full(len(ids), "" if values.dtype.kind == "U" else np.nan, values.dtype)
-        placed[name][rows[rows >= 0]] = values[rows >= 0]
+        placed[name][places] = values[is_known]
     return RegionColumns(placed, np.isin(np.arange(len(ids)), rows))
 
 

@@ -179,7 +179,9 @@ def _confirmed(terms: LaggedTerms, measure: Prepared, lag_prices: np.ndarray) ->
     more = (source, target, lag, np.zeros(len(lag)), weight)
     terms = LaggedTerms(*map(np.concatenate, zip(terms, more, strict=True)))
     kept = np.unique(np.column_stack(terms[:3]), axis=0, return_index=True)[1]
-    terms = LaggedTerms(*(array[kept[terms.lag[kept] < len(lag_prices)]] for array in terms))
+    is_priced = terms.lag[kept] < len(lag_prices)
+    kept = kept[is_priced]
+    terms = LaggedTerms(*(array[kept] for array in terms))
     dense = _less(model.z_scores(*terms[:3]), lag_prices[terms.lag])
     z = agreed((dense + terms.z) / 2, _OVER_DENSE * dense) / _CHANCE_SPREAD
     # Stand-ins come with either sign, so the sign with the clearer links counts for more.

@@ -130,7 +130,9 @@ def _same_step(measures: Sequence[Evidence], expected: np.ndarray) -> tuple[Cand
             )
         if (listed := expected[first, second]).any():
             among_expected = TwoGroups.fit(z[listed], expected.sum() // 2)
-            odds[listed] = np.maximum(odds[listed], among_expected.log_odds(z[listed]))
+            if_expected = among_expected.log_odds(z)
+            higher = np.maximum(odds, if_expected)
+            odds[listed] = higher[listed]
         forward = np.zeros(len(z))
         if (asked := (odds > -3) | is_shared).any():
             values = measure.measure.linear.values
@@ -197,7 +199,9 @@ def _graph(found: Candidates, scores: np.ndarray, self_weights: np.ndarray) -> G
 
     # The direction of a fast link that is only less likely ranks lower, but is not ruled out.
     is_fast = np.isfinite(every.forward)
-    odds = np.where(is_fast, np.maximum(every.odds, scores[at]), every.odds)
+    ranked: np.ndarray = scores[at]
+    higher = np.maximum(every.odds, ranked)
+    odds = np.where(is_fast, higher, every.odds)
     doubt = np.minimum(every.forward, 0) ** 2 / 4
     chance = special.log_expit(odds) - doubt
     odds = np.where(doubt > 0, chance - np.log(-np.expm1(chance.clip(max=-1e-12))), odds)

@@ -41,7 +41,9 @@ class Timeline:
     @classmethod
     def of(cls, stamps: Stamps) -> Self:
         rows = np.lexsort([stamps.times, stamps.episodes])
-        return cls(np.arange(len(rows)), stamps)._keeping(rows[np.isfinite(stamps.times[rows])])
+        has_time = np.isfinite(stamps.times)[rows]
+        kept = rows[has_time]
+        return cls(np.arange(len(rows)), stamps)._keeping(kept)
 
     def _keeping(self, kept: np.ndarray) -> Self:
         episodes, times = self.stamps.episodes[kept], self.stamps.times[kept]

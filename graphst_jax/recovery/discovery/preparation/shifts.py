@@ -58,7 +58,8 @@ def _shifts(values: np.ndarray) -> list[int]:
         best, variance = explained.argmax(), values[start:stop].var()
         cut = cuts[best]
         is_abrupt = abs(jumps[cut]) > max(_ABRUPT * usual, 0.6 * abs(step[best]))
-        is_sharp = abs(np.mean(values[cut : cut + 3] - values[cut - 3 : cut])) > abs(jumps[cut]) / 3
+        across = values[cut : cut + 3] - values[cut - 3 : cut]
+        is_sharp = abs(across.mean()) > abs(jumps[cut]) / 3
         if is_abrupt and is_sharp and explained[best] > _LEAST_SHARE * variance:
             found.append(int(cut))
             stretches += [(start, cut), (cut, stop)]
