@@ -1,6 +1,6 @@
 """Runs each stated limit of a series at its maximum, in a process of its own, under a memory cap.
 
-python benchmarks/recovery_limits.py [--cases=nodes,readings] [--gigabytes=8]
+python benchmarks/recovery_limits.py [--cases=nodes,readings] [--gigabytes=16]
 
 A case is all of `recover`, with compilation, the held-out forecast and the files. Times are
 processor seconds, so pin the run to one core.
@@ -62,7 +62,7 @@ def capped(name: str, gigabytes: float) -> tuple[str, float]:
 
 def define(values: flags.FlagValues) -> None:
     flags.DEFINE_list("cases", list(CASES), "Which limits.", flag_values=values)
-    flags.DEFINE_float("gigabytes", 8, "The cap on a case's memory.", flag_values=values)
+    flags.DEFINE_float("gigabytes", 16, "The cap on a case's memory.", flag_values=values)
 
 
 def main(values: flags.FlagValues) -> None:

@@ -214,7 +214,9 @@ def _period(values: np.ndarray) -> int | None:
         return None
     columns = np.nan_to_num(values[:, :: 1 + values.shape[1] // 64])
     columns = columns / columns.std(axis=0).clip(1e-30) * np.hanning(steps)[:, None]
-    power = np.mean(np.abs(fft.rfft(columns, 4 * steps, axis=0)) ** 2, axis=1)
+    power = np.zeros(2 * steps + 1)
+    for column in columns.T:  # all spectra at once would outweigh a long series many times
+        power += np.abs(fft.rfft(column, 4 * steps)) ** 2 / columns.shape[1]
     around = np.median(
         np.lib.stride_tricks.sliding_window_view(np.pad(power[::4], 8, "reflect"), 17), 1
     )
