@@ -60,9 +60,11 @@ class Tables:
                 "temp_directory": self._scratch.name,
             }
         )
+        # That optimizer would run the slow parser of unusual cells on every plain cell too.
         self._connection.execute(
             "SET TimeZone = 'UTC'; SET enable_progress_bar = false; "
-            "SET enable_external_file_cache = false"
+            "SET enable_external_file_cache = false; "
+            "SET disabled_optimizers = 'common_subexpressions'"
         )
         return self
 
