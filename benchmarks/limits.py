@@ -8,17 +8,15 @@ its case takes only a few. `benchmarks/recovery.py` has the limits of a series.
 
 import dataclasses
 import functools
-import resource
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import jax
 import numpy as np
 import pandas as pd
 from absl import flags
-from processes import apart
+from processes import apart, cap_this_process, define_cases
 
 import graphst_jax as gj
 from graphst_jax.analysis.cluster import MAX_CLUSTERS
@@ -104,14 +102,8 @@ CASES: dict[str, Callable[[], str]] = {
 
 
 def capped(name: str, gigabytes: float) -> str:
-    resource.setrlimit(resource.RLIMIT_DATA, (int(gigabytes * 1e9),) * 2)
-    jax.config.update("jax_enable_compilation_cache", False)
+    cap_this_process(gigabytes)
     return CASES[name]()
-
-
-def define(values: flags.FlagValues) -> None:
-    flags.DEFINE_list("cases", list(CASES), "Which limits.", flag_values=values)
-    flags.DEFINE_float("gigabytes", 16, "The cap on a case's memory.", flag_values=values)
 
 
 def main(values: flags.FlagValues) -> None:
@@ -122,4 +114,4 @@ def main(values: flags.FlagValues) -> None:
 
 
 if __name__ == "__main__":
-    command.run(command.Command(__doc__, define, main))
+    command.run(command.Command(__doc__, functools.partial(define_cases, CASES), main))

@@ -5,8 +5,11 @@ import multiprocessing
 import resource
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
+
+lazy import jax
+lazy from absl import flags
 
 
 class Timed(NamedTuple):
@@ -19,6 +22,18 @@ def apart(function: Callable[..., Any], *arguments: Any) -> Timed:
     context = multiprocessing.get_context("forkserver")  # a spawned child inherits our peak
     with concurrent.futures.ProcessPoolExecutor(1, context) as process:
         return process.submit(_timed, function, *arguments).result()
+
+
+def define_cases(cases: Iterable[str], values: flags.FlagValues) -> None:
+    """The flags of a benchmark that runs limits under a cap."""
+    flags.DEFINE_list("cases", list(cases), "Which limits.", flag_values=values)
+    flags.DEFINE_float("gigabytes", 16, "The cap on a case's memory.", flag_values=values)
+
+
+def cap_this_process(gigabytes: float) -> None:
+    """Limits its memory, and makes it compile everything anew."""
+    resource.setrlimit(resource.RLIMIT_DATA, (int(gigabytes * 1e9),) * 2)
+    jax.config.update("jax_enable_compilation_cache", False)
 
 
 def peak_gigabytes() -> float:

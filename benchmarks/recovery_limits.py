@@ -6,17 +6,16 @@ A case is all of `recover`, with compilation, the held-out forecast and the file
 processor seconds, so pin the run to one core.
 """
 
-import resource
+import functools
 import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import jax
 import numpy as np
 from absl import flags
-from processes import apart
+from processes import apart, cap_this_process, define_cases
 
 import graphst_jax as gj
 from graphst_jax.cli import command
@@ -54,15 +53,9 @@ CASES: dict[str, Callable[[], str]] = {
 
 
 def capped(name: str, gigabytes: float) -> tuple[str, float]:
-    resource.setrlimit(resource.RLIMIT_DATA, (int(gigabytes * 1e9),) * 2)
-    jax.config.update("jax_enable_compilation_cache", False)
+    cap_this_process(gigabytes)
     started = time.process_time()
     return CASES[name](), time.process_time() - started
-
-
-def define(values: flags.FlagValues) -> None:
-    flags.DEFINE_list("cases", list(CASES), "Which limits.", flag_values=values)
-    flags.DEFINE_float("gigabytes", 16, "The cap on a case's memory.", flag_values=values)
 
 
 def main(values: flags.FlagValues) -> None:
@@ -73,4 +66,4 @@ def main(values: flags.FlagValues) -> None:
 
 
 if __name__ == "__main__":
-    command.run(command.Command(__doc__, define, main))
+    command.run(command.Command(__doc__, functools.partial(define_cases, CASES), main))
