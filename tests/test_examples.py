@@ -30,7 +30,7 @@ CHECKS = {
 @pytest.mark.parametrize("path", sorted(EXAMPLES.glob("*.py")), ids=lambda path: path.stem)
 def test_an_example_is_short_uses_only_exports_and_runs(path, tmp_path, monkeypatch, capsys):
     source = path.read_text()
-    assert len(source.splitlines()) < 60
+    assert len(source.splitlines()) < (30 if path.stem == "spread_loss" else 60)
     assert "graphst_jax." not in source
     monkeypatch.chdir(tmp_path)
     runpy.run_path(str(path), run_name="__main__")
