@@ -52,9 +52,9 @@ def test_st_shn_attends_over_a_neighbours_categories():
     np.testing.assert_allclose(found, np.where(summed > 0, summed, summed / 10), atol=1e-5)
 
     def gradients(products):
-        return jax.grad(lambda *x: (products(*x) ** 2).sum(), (0, 1))(asking[..., 0], told[..., 0])
+        return jax.grad(lambda *x: (products(*x) ** 2).sum(), (0, 1))(asking, told)
 
-    plain = gradients(lambda a, b: jax.numpy.einsum("ikn,jkn->ijn", a, b))
+    plain = gradients(lambda a, b: jax.numpy.einsum("likt,ljkt->lijt", a, b))
     np.testing.assert_allclose(gradients(stshn._products), plain, atol=1e-3)
 
 
