@@ -23,6 +23,19 @@ class Noise(NamedTuple):
     resampled: Tensor
 
 
+class Gram(torch.autograd.Function):
+    """`rows @ rows.T`, with one product in its gradient."""
+
+    @staticmethod
+    def forward(context: Any, rows: Tensor) -> Tensor:
+        context.save_for_backward(rows)
+        return rows @ rows.T
+
+    @staticmethod
+    def backward(context: Any, cotangent: Tensor) -> Tensor:
+        return (cotangent + cotangent.T) @ context.saved_tensors[0]
+
+
 class PaperStep(TorchStep):
     """One undirected block in which every region has every view. The attack also takes a batch."""
 
@@ -71,7 +84,7 @@ class PaperStep(TorchStep):
         for name in ("resampled", "sampled"):
             sample = mean + log_std.exp() * getattr(noise, name)
             centred = sample - sample.mean(0)
-            views["logits"] = (centred / root) @ centred.T + self.weights["augmenter/offset"]
+            views["logits"] = Gram.apply(centred / root**0.5) + self.weights["augmenter/offset"]
             adjacency = self.candidates * torch.sigmoid(views["logits"] + self.prior)
             views[name] = self.encode(adjacency, sample)
         return views | {"anchors": self.project(views["sampled"])}

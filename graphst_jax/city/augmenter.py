@@ -11,7 +11,7 @@ from flax import linen as nn
 from graphst_jax.city.networks import MLP
 from graphst_jax.graphs.block_attack import pair_uniform
 from graphst_jax.graphs.blocks import Block
-from graphst_jax.graphs.products import product
+from graphst_jax.graphs.products import gram
 
 _DROPPED = 0.2
 _LARGEST_SIZE, _LARGEST_MEAN_SIZE = 3.0, 1.6  # of a node's embedding, as a root mean square
@@ -70,7 +70,7 @@ class VariationalAugmenter(nn.Module):
         sample = mean + jnp.exp(log_std) * jax.random.normal(key, clean.shape, clean.dtype)
         offset = self.param("offset", nn.initializers.zeros, ())
         centred = (sample - sample.mean(axis=0)) / width**0.25
-        logits = product(centred, centred.T) + offset
+        logits = gram(centred) + offset
         return Augmentation(decode_graph(graph, logits), sample, Posterior(mean, log_std, logits))
 
 
@@ -98,6 +98,6 @@ def decode_graph(graph: Block, logits: jax.Array) -> Block:
     """η: an edge keeps σ(logit) of its weight; a non-edge must also beat the odds against edges."""
     chex.assert_equal_shape([graph.adjacency, logits])
     edges, non_edges = graph.edges, graph.non_edges
-    log_odds = jnp.log((edges.sum() + 1) / (non_edges.sum() + 1))
+    log_odds = jnp.log((graph.edge_count + 1) / (graph.non_edge_count + 1))
     weight = jnp.where(non_edges, graph.typical_weight, graph.adjacency)
     return graph.replace(adjacency=weight * nn.sigmoid(logits + jnp.where(edges, 0, log_odds)))

@@ -82,9 +82,10 @@ def reconstruction(record: Record) -> jax.Array:
     if posterior is None:
         raise InputError("This augmenter returns no posterior, so drop the reconstruction term.")
     edges, non_edges = graph.edges, graph.non_edges
-    weight = edges / jnp.maximum(edges.sum(), 1) + non_edges / jnp.maximum(non_edges.sum(), 1)
+    weight = edges / graph.edge_count.clip(1) + non_edges / graph.non_edge_count.clip(1)
     pair_losses = _softplus(jnp.where(edges, -posterior.logits, posterior.logits))
-    cross_entropy = graph.size / 2 * jnp.sum(weight * pair_losses, axis=1)
+    weighted = jax.lax.optimization_barrier(weight * pair_losses)  # one pass, where XLA makes four
+    cross_entropy = graph.size / 2 * weighted.sum(axis=1)
 
     mean, log_std = posterior.mean, posterior.log_std
     divergence = jnp.sum(mean**2 + jnp.exp(2 * log_std) - 1 - 2 * log_std, axis=1) / 2

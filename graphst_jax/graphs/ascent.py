@@ -38,21 +38,23 @@ def ascend(target: Target, start: Perturbation, budget: Budget) -> Perturbation:
     def climb(last: Perturbation, gradient: Perturbation, step: jax.Array | int) -> Perturbation:
         rate = budget.edge_step
         scale = 1 / target.mean_size(gradient.flips).clip(1e-30) if rate is None else rate
-        flips = target.project(last.flips + scale / jnp.sqrt(step) * gradient.flips, budget.edges)
         shift = jax.tree.map(functools.partial(_shifted, budget), last.shift, gradient.shift)
-        return Perturbation(flips, shift)
+        return Perturbation(last.flips + scale / jnp.sqrt(step) * gradient.flips, shift)
 
-    def advance(step: jax.Array, state: tuple[Perturbation, ...]) -> tuple[Perturbation, ...]:
-        now = climb(state[0], state[1], step)
-        return now, target.gradient(now)
+    def projected(climbed: Perturbation) -> Perturbation:
+        return climbed._replace(flips=target.project(climbed.flips, budget.edges))
+
+    def advance(step: jax.Array, climbed: Perturbation) -> Perturbation:
+        now = projected(climbed)
+        return climb(now, target.gradient(now), step)
 
     if not budget.steps:
         return start
-    # The last flips need no gradient.
-    state: tuple[Perturbation, ...] = start, target.gradient(None)
+    # The first step starts from the clean graph, whose gradient is cheaper.
+    climbed = climb(start, target.gradient(None), 1)
     if budget.steps > 1:
-        state = jax.lax.fori_loop(1, budget.steps, advance, state)
-    return climb(state[0], state[1], budget.steps)
+        climbed = jax.lax.fori_loop(2, budget.steps + 1, advance, climbed)
+    return projected(climbed)
 
 
 def _shifted(budget: Budget, shift: jax.Array, gradient: jax.Array) -> jax.Array:

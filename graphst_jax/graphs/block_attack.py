@@ -68,7 +68,7 @@ class _BlockTarget:
 
     def project(self, flips: jax.Array, share: float) -> jax.Array:
         # A symmetric matrix holds each edge twice and each flip twice, so one formula serves both.
-        return project_box_budget(flips, share * self.graph.edges.sum())
+        return project_box_budget(flips, share * self.graph.edge_count)
 
 
 def by_autodiff(loss: Callable[[Block, jax.Array], jax.Array]) -> BlockGradient:

@@ -41,6 +41,15 @@ class Block(struct.PyTreeNode):
         """(nodes, nodes) mask of the pairs of different nodes that are not linked."""
         return ~self.edges & ~jnp.eye(self.size, dtype=bool)
 
+    @property
+    def edge_count(self) -> jax.Array:
+        """As a float, which XLA sums several times as fast as an integer."""
+        return jnp.sum(self.edges, dtype=jnp.float32)
+
+    @property
+    def non_edge_count(self) -> jax.Array:
+        return self.size * (self.size - 1) - self.edge_count
+
 
 def to_jraph(adjacency: sparse.sparray) -> jraph.GraphsTuple:
     """The graph whose edge from i to j weighs `adjacency[i, j]`, sorted by receiver."""

@@ -22,7 +22,7 @@ class EdgeList(NamedTuple):
     @classmethod
     def draw(cls, key: jax.Array, block: Block, max_edges: int) -> Self:
         """The block's edges, and random pairs that an attack or an augmenter may link."""
-        share = _CANDIDATES_PER_EDGE * block.edges.sum() / jnp.maximum(block.non_edges.sum(), 1)
+        share = _CANDIDATES_PER_EDGE * block.edge_count / jnp.maximum(block.non_edge_count, 1)
         drawn = pair_uniform(key, block.size, symmetric=not block.directed) < share
         room = min(block.size**2, 2 * max_edges + 64)
         listed = block.edges | (block.non_edges & drawn)

@@ -5,8 +5,6 @@ import functools
 import jax
 import jax.numpy as jnp
 
-_ROWS_IN_CACHE = 2048
-
 
 @functools.partial(jax.custom_vjp, nondiff_argnums=(2,))
 def product(left: jax.Array, right: jax.Array, symmetric: bool = False) -> jax.Array:
@@ -31,12 +29,13 @@ def _backward(
 product.defvjp(lambda left, right, _: (product(left, right), (left, right)), _backward)
 
 
-def symmetric_product(left: jax.Array, right: jax.Array) -> jax.Array:
-    """P + Pᵀ for P = `left @ right.T`, from two thin factors.
+@jax.custom_vjp
+def gram(rows: jax.Array) -> jax.Array:
+    """`rows @ rows.T`. Its gradient takes one product, where autodiff would take two."""
+    return product(rows, rows.T)
 
-    Once P outgrows the caches, transposing it costs several times as much as computing it twice.
-    """
-    if len(left) > _ROWS_IN_CACHE:
-        return product(jnp.hstack([left, right]), jnp.hstack([right, left]).T)
-    half = product(left, right.T)
-    return half + half.T
+
+gram.defvjp(
+    lambda rows: (gram(rows), rows),
+    lambda rows, cotangent: (product(cotangent + cotangent.T, rows),),
+)

@@ -11,7 +11,7 @@ import jax.numpy as jnp
 import jraph
 
 from graphst_jax.graphs.blocks import Block, degrees
-from graphst_jax.graphs.products import product, symmetric_product
+from graphst_jax.graphs.products import product
 
 Propagate = Callable[[jax.Array], jax.Array]
 Loss = Callable[[Propagate, jax.Array], jax.Array]
@@ -81,9 +81,8 @@ def adjacency_gradient(
     ones = jnp.ones_like(in_degree)
     left = jnp.column_stack([*received, in_degree, ones])
     right = jnp.column_stack([*sent, ones, out_degree])
-    return (
-        product(left, right.T) if block.directed else symmetric_product(left, right)
-    ), in_features
+    one_way = product(left, right.T)
+    return one_way if block.directed else one_way + one_way.T, in_features
 
 
 def _dense_receive(block: Block) -> Propagate:

@@ -1,3 +1,4 @@
+import chex
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -10,7 +11,7 @@ from scipy.sparse.csgraph import connected_components
 
 from graphst_jax.graphs.blocks import BlockCutter, to_jraph
 from graphst_jax.graphs.patches import grow_patches
-from graphst_jax.graphs.products import symmetric_product
+from graphst_jax.graphs.products import gram
 from graphst_jax.graphs.propagation import adjacency_gradient, dense_propagation, sparse_propagation
 
 either_kind = pytest.mark.parametrize("directed", [False, True])
@@ -93,8 +94,9 @@ def test_patches_fill_up_among_islands():
     assert [len(set(patch)) for patch in patches] == [4] * 5
 
 
-@pytest.mark.parametrize("rows", [5, 2100])
-def test_a_symmetric_product_is_the_same_at_every_size(rows):
-    left, right = np.random.default_rng(0).normal(size=(2, rows, 3)).astype(np.float32)
-    expected = left @ right.T + right @ left.T
-    np.testing.assert_allclose(jax.jit(symmetric_product)(left, right), expected, atol=1e-5)
+def test_the_gram_matrix_has_the_gradient_of_a_plain_product():
+    rng = np.random.default_rng(0)
+    rows, weights = rng.normal(size=(5, 3)), rng.normal(size=(5, 5))
+    found = jax.value_and_grad(lambda x: (weights * gram(x)).sum())(rows)
+    expected = jax.value_and_grad(lambda x: (weights * (x @ x.T)).sum())(rows)
+    chex.assert_trees_all_close(found, expected, rtol=1e-5)
