@@ -1,5 +1,6 @@
 """Frozen settings that check themselves and carry their own help, from which flags are made."""
 
+import copy
 import dataclasses
 import math
 import numbers
@@ -56,6 +57,12 @@ class Settings:
         if unknown := sorted(changes.keys() - names):
             raise InputError(f"Unknown setting {unknown[0]!r}; choose from {', '.join(names)}.")
         return dataclasses.replace(self, **changes)
+
+    def unchecked(self, **changes: Any) -> Self:
+        """As `replace`, for settings that may hold traced numbers, which no check could read."""
+        changed = copy.copy(self)
+        vars(changed).update(changes)
+        return changed
 
 
 def _unmet_expectation(field: dataclasses.Field, value: Any) -> str | None:

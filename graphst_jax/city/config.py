@@ -24,6 +24,11 @@ EMPTY_HELP = (
 ATTACK_SETTINGS = frozenset(
     {"attack_steps", "edge_budget", "edge_step", "feature_step", "feature_bound"}
 )
+STEP_NUMBERS = (
+    *("learning_rate", "weight_decay", "temperature", "reward_floor"),
+    *("edge_budget", "edge_step", "feature_step", "feature_bound"),
+)
+"""The settings that only the step reads, and that no array's shape depends on."""
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -144,6 +149,11 @@ class Config(Settings):
             self.edge_step,
             self.feature_step,
         )
+
+    @property
+    def for_embedding(self) -> Config:
+        """With the training's numbers at their defaults, so that runs share a compiled pass."""
+        return self.replace(**{name: getattr(Config, name) for name in ("seed", *STEP_NUMBERS)})
 
     def departures(self, names: Set[str]) -> list[str]:
         """Those of the settings `names` that were set, as opposed to being a preset's."""

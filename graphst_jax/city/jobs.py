@@ -120,6 +120,7 @@ class Job:
     ) -> Pretrained:
         """Trains from the last checkpoint, unless `trained` already, and writes the results."""
         run, folder = self.run, self.folder
+        start = trained[0] if trained else run.start
         doubts = said_of(self.cities, lambda city: likely_gaps(city, self.config))
         for sentence in (f"{summary_of(self.cities)} {run.summary}", *doubts):
             logger.info("%s", sentence)
@@ -130,14 +131,14 @@ class Job:
                     return trained
                 notes = said_of(self.cities, lambda city: city.notes)
                 claims.enter_context(folder.claim((*notes, *doubts)))
-                resumed = folder.resume(run.start)
+                resumed = folder.resume(start)
                 if trained:
                     folder.log(trained[1])
                     folder.save(trained[0])
                 return trained or resumed
 
             begun = on_first_host(resume)
-            state, earlier = begun or (run.start, [])
+            state, earlier = begun or (start, [])
             state, metrics = train(
                 run.trainer,
                 from_first_host(state),
@@ -167,7 +168,6 @@ class Job:
         return self._identity(FORMAT_VERSION)
 
     def _write(self, path: Path, result: Pretrained) -> None:
-
         write_embeddings(path, result)
         if result.model:
             save_model(path, result.model)
@@ -267,7 +267,7 @@ def refuse_unread(jobs: Sequence[Job]) -> None:
     if from_first_host(np.array(all(job.folder and job.folder.is_begun for job in jobs))):
         return
     given = [{*job.swaps.given, *job.asked.changed()} for job in jobs]
-    for name in dict.fromkeys(name for job in jobs for name in job.ignored):
+    for name in sorted(set().union(*given)):
         concerned = [job for job, names in zip(jobs, given, strict=True) if name in names]
         if all(name in job.ignored for job in concerned):
             flag, job = "loss" if name == "losses" else name, concerned[0]

@@ -89,7 +89,7 @@ class GraphST:
     @property
     def _with_idle_attack(self) -> Self:
         """Its record has the same shapes, and is traced in half the time."""
-        return dataclasses.replace(self, config=self.config.replace(attack_steps=0))
+        return dataclasses.replace(self, config=self.config.unchecked(attack_steps=0))
 
     def _init_parts(self, key: jax.Array, block: Any) -> Params:
         raise NotImplementedError

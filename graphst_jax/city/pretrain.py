@@ -133,9 +133,9 @@ def prepare(city: Cities, config: Config | None = None, **options: Any) -> Train
     swaps, settings = Swaps.among(options)
     job = Job.plan(city, (config or Config()).replace(**settings), swaps)
     refuse_unread([job])
-    run = job.run
+    run, start = job.run, job.run.start
     return Training(
-        init=lambda: run.start,
+        init=lambda: start,
         step=in_float32(lambda state, data: run.trainer.step(state, data, run.key)),
         embed=in_float32(lambda state: job.result(state.params, [])),
         data=run.feed,

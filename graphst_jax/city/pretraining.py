@@ -9,7 +9,7 @@ import jax
 import optax
 
 from graphst_jax.city.augmenter import Augmenter
-from graphst_jax.city.config import ATTACK_SETTINGS, Config
+from graphst_jax.city.config import ATTACK_SETTINGS, STEP_NUMBERS, Config
 from graphst_jax.city.contrast import Contrast, info_nce
 from graphst_jax.city.data.city import City
 from graphst_jax.city.encoders import GraphEncoder
@@ -53,10 +53,7 @@ class Swaps:
 class GraphSTLearner:
     """What the learners of both forms share."""
 
-    traced: tuple[str, ...] = (
-        *("learning_rate", "weight_decay", "temperature", "reward_floor"),
-        *("edge_budget", "edge_step", "feature_step", "feature_bound"),
-    )
+    traced: tuple[str, ...] = STEP_NUMBERS
 
     def settings(self, swaps: Swaps) -> Set[str]:
         unread = {"learning_rate", "weight_decay"} if swaps.optimizer else set()
@@ -97,7 +94,7 @@ class Pretraining:
     trainer: Trainer
     data: Any
     feed: Any
-    start: State
+    init_key: jax.Array
     key: jax.Array
     finish: Callable[[Params], tuple[Model, Embeddings]]
 
@@ -111,18 +108,18 @@ class Pretraining:
         *keys: jax.Array,
         finish: Callable[[Params], tuple[Model, Embeddings]],
     ) -> Self:
-        """Makes the first weights. The `keys` are for those, and for training."""
+        """The `keys` are for the first weights, and for training."""
         init_key, train_key = keys
         parts = swaps.losses, swaps.augmenter, swaps.contrast, swaps.encoder
         model = form(config, *parts, data.cutter.max_edges)
-        trainer, feed = trainer_of(model, data.blocks, swaps.optimizer), data.feed
+        trainer = trainer_of(model, data.blocks, swaps.optimizer)
+        return cls(model, swaps.optimizer, trainer, data, data.feed, init_key, train_key, finish)
 
-        @jax.jit
-        def start(feed: Any, key: jax.Array) -> State:
-            return trainer.init(model.init(key, feed.draw(key)))
-
-        first = start(feed, init_key)
-        return cls(model, swaps.optimizer, trainer, data, feed, first, train_key, finish)
+    @functools.cached_property
+    def start(self) -> State:
+        """Compiled on demand, since a sweep makes the first states of its runs together."""
+        start = functools.partial(first_state, self.model, self.trainer)
+        return jax.jit(start)(self.feed, self.init_key)
 
     @property
     def summary(self) -> str:
@@ -134,6 +131,10 @@ class Pretraining:
         block = jax.eval_shape(type(self.feed).draw, self.feed, self.key)
         attacks = self.model.reads("perturbation", self.start.params, block)
         return frozenset() if attacks else ATTACK_SETTINGS
+
+
+def first_state(model: GraphST, trainer: Trainer, feed: Any, key: jax.Array) -> State:
+    return trainer.init(model.init(key, feed.draw(key)))
 
 
 def trainer_of(

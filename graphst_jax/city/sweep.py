@@ -1,7 +1,6 @@
 """`sweep`: several seeds, settings or parts, trained at once."""
 
 import collections
-import copy
 import dataclasses
 import itertools
 import json
@@ -16,13 +15,14 @@ import numpy as np
 
 from graphst_jax.city.config import Config
 from graphst_jax.city.jobs import Cities, Job, Pretrained, as_in_folder, refuse_unread
-from graphst_jax.city.pretraining import Pretraining, Swaps, trainer_of
+from graphst_jax.city.model import GraphST
+from graphst_jax.city.pretraining import Pretraining, Swaps, first_state, trainer_of
 from graphst_jax.errors import InputError
 from graphst_jax.runs.atomic import write_text
 from graphst_jax.training.devices import in_float32
 from graphst_jax.training.loop import Callback, Metrics
 from graphst_jax.training.step import State, Trainer
-from graphst_jax.training.together import train_together
+from graphst_jax.training.together import Together
 
 MAX_RUNS = 1000
 _AT_ONCE = 8
@@ -83,9 +83,13 @@ def sweep(
 
     order, results = list(jobs), {}
     for group in _groups(jobs):
-        together = {name: jobs.pop(name) for name in group}
-        for name, trained in zip(group, _train(together, progress, callback), strict=True):
-            results[name] = together[name].complete(trained)
+        together = _together(_run_of(jobs[group[0]]))
+        for names in itertools.batched(group, _AT_ONCE, strict=False):
+            batch = {name: jobs.pop(name) for name in names}
+            trained = _train(together, batch, progress, callback)
+            results |= {
+                name: batch[name].complete(one) for name, one in zip(names, trained, strict=True)
+            }
     for name in list(jobs):
         results[name] = jobs.pop(name).complete(progress=progress, callback=_of_run(name, callback))
     if out is not None:
@@ -126,12 +130,7 @@ def _groups(jobs: Mapping[str, Job]) -> list[list[str]]:
             shared = job.config.replace(**dict.fromkeys([*free, "seed", "encoder_share"], 1))
             parts = json.dumps([job.identity["losses"], job.identity["parts"]])
             alike[shared, parts].append(name)
-    return [
-        names[first : first + _AT_ONCE]
-        for names in alike.values()
-        if len(names) > 1
-        for first in range(0, len(names), _AT_ONCE)
-    ]
+    return [names for names in alike.values() if len(names) > 1]
 
 
 def _traced(job: Job) -> dict[str, float]:
@@ -139,26 +138,39 @@ def _traced(job: Job) -> dict[str, float]:
     return {name: value for name, value in values.items() if value is not None}
 
 
-def _train(
-    group: Mapping[str, Job], progress: bool, callback: Callback | None
-) -> list[tuple[State, list[Metrics]]]:
-    runs = [job.run for job in group.values() if isinstance(job.run, Pretraining)]
-    model, blocks, optimizer = runs[0].model, runs[0].data.blocks, runs[0].optimizer
+def _run_of(job: Job) -> Pretraining:
+    assert isinstance(job.run, Pretraining)  # no other learner has traced settings
+    return job.run
+
+
+def _together(example: Pretraining) -> Together:
+    """For the runs that differ from `example` in numbers alone."""
+
+    def model_for(numbers: Mapping[str, jax.Array]) -> GraphST:
+        return dataclasses.replace(example.model, config=example.model.config.unchecked(**numbers))
 
     def trainer_for(numbers: Mapping[str, jax.Array]) -> Trainer:
-        config = copy.copy(model.config)
-        vars(config).update(numbers)  # past the checks, which each value has been through
-        trainer = trainer_of(dataclasses.replace(model, config=config), blocks, optimizer)
+        trainer = trainer_of(model_for(numbers), example.data.blocks, example.optimizer)
         return dataclasses.replace(trainer, mesh=None)
 
+    def start_for(numbers: Mapping[str, jax.Array], feed: Any, key: jax.Array) -> State:
+        return first_state(model_for(numbers), trainer_for(numbers), feed, key)
+
+    return Together(trainer_for, start_for)
+
+
+def _train(
+    together: Together, batch: Mapping[str, Job], progress: bool, callback: Callback | None
+) -> list[tuple[State, list[Metrics]]]:
+    runs = list(map(_run_of, batch.values()))
     feeds = _same_shaped([run.feed for run in runs])
     parts = [
-        (_traced(job), run.start, feed, run.key)
-        for job, run, feed in zip(group.values(), runs, feeds, strict=True)
+        (_traced(job), feed, run.init_key, run.key)
+        for job, run, feed in zip(batch.values(), runs, feeds, strict=True)
     ]
-    steps, names = model.config.steps or 0, list(group)
-    return train_together(
-        trainer_for, parts, steps=steps, names=names, progress=progress, callback=callback
+    steps = runs[0].model.config.steps or 0
+    return together.train(
+        parts, steps=steps, names=list(batch), progress=progress, callback=callback
     )
 
 

@@ -64,7 +64,7 @@ def test_an_encoder_that_ignores_weights_hears_only_real_edges(town):
 
     run = Job.plan(town, SMALL, Swaps(encoder=count)).run
     block = run.feed.draw(run.key)
-    clean = jax.jit(lambda: run.model.record(run.start.params, block, run.key).clean)()
+    clean = jax.jit(lambda params: run.model.record(params, block, run.key).clean)(run.start.params)
     np.testing.assert_array_equal(clean[:, 0], block.whole.graph.edges.sum(axis=1))
 
 

@@ -8,11 +8,13 @@ import socket
 import subprocess
 import sys
 import time
+from unittest import mock
 
 import numpy as np
 import pytest
 
 import graphst_jax as gst
+from graphst_jax.training import together
 
 FLAGS = ["--width=8", "--slots=1", "--attack_steps=1", "--steps=4", "--preset=paper"]
 FLAGS += ["--block_nodes=24", "--blocks=3", "--loss=cross_view=off"]
@@ -123,14 +125,18 @@ def test_two_processes_share_a_run_and_only_the_first_writes(alone, tmp_path):
 
 
 @pytest.mark.parametrize("blocks", [{}, {"block_nodes": 8, "blocks": 2}], ids=["whole", "blocks"])
-def test_a_sweep_gives_what_its_runs_give_alone(town, tmp_path, blocks):
+def test_a_sweep_gives_what_its_runs_give_alone(town, tmp_path, blocks, monkeypatch):
+    monkeypatch.setattr("graphst_jax.city.sweep._AT_ONCE", 2)
+    traced = mock.Mock(wraps=together.chunked)
+    monkeypatch.setattr(together, "chunked", traced)
     config = gst.Config(width=8, steps=5, **blocks)
-    vary = {"seed": [0, 1], "learning_rate": [0.001, 0.01], "temperature": [0.3]}
+    vary = {"learning_rate": [0.001, 0.01], "seed": [0, 1], "temperature": [0.3]}
     results = gst.sweep(town, vary, config, out=tmp_path)
     assert len({result.metrics[-1]["loss"] for result in results.values()}) == 4
+    assert traced.call_count == 1  # for both batches
 
     name, settings = list(results)[3], {key: values[-1] for key, values in vary.items()}
-    assert name == "seed=1,learning_rate=0.01,temperature=0.3"
+    assert name == "learning_rate=0.01,seed=1,temperature=0.3"
     single = gst.pretrain(town, config, **settings)
     for ours, theirs in zip(results[name].metrics, single.metrics, strict=True):
         assert ours == pytest.approx(theirs, rel=1e-3)

@@ -52,7 +52,8 @@ class MultiViewEmbedder(NamedTuple):
     def apply(
         self, config: Config, encoder: GraphEncoder | None, params: Params, arrays: Arrays
     ) -> jax.Array:
-        return self.readout(*final_pass(config, encoder, params, self.basis.spreads, *arrays))
+        passed = final_pass(config.for_embedding, encoder, params, self.basis.spreads, *arrays)
+        return self.readout(*passed)
 
 
 @functools.partial(jax.jit, static_argnames=("config", "encoder"))

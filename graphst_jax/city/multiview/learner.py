@@ -38,7 +38,7 @@ class MultiViewLearner(GraphSTLearner):
         def finish(params: Params) -> tuple[Model, Embeddings]:
             params = {part: params[part] for part in _EMBEDDING_PARTS if part in params}
             arrays = (data.cutter.graph, data.regions, data.neighbours)
-            passed = final_pass(config, swaps.encoder, params, basis.spreads, *arrays)
+            passed = final_pass(config.for_embedding, swaps.encoder, params, basis.spreads, *arrays)
             profile, encoded = map(finite, passed)
             readout = Readout.fit(profile, encoded, config)
             model = Model.of(config, city, MultiViewEmbedder(basis, readout), params, swaps.encoder)

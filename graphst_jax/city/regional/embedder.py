@@ -89,7 +89,7 @@ class RegionalEmbedder(NamedTuple):
     def apply(
         self, config: Config, encoder: GraphEncoder | None, params: Params, arrays: Arrays
     ) -> jax.Array:
-        return self.output(_final_pass(config, encoder, params, *arrays, self.axes))
+        return self.output(_final_pass(config.for_embedding, encoder, params, *arrays, self.axes))
 
     def _inputs(self, city: City, survey: Survey, profile: np.ndarray) -> Inputs:
         is_place = self.profiler.column_sources == "place"

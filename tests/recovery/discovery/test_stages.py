@@ -122,6 +122,13 @@ def test_clear_links_pass_and_without_company_the_bar_is_above_bonferronis(tests
     assert stats.norm.isf(0.1 / tests) < least_selected(np.append(chance, [15, -20, 40])) < 15
 
 
+@pytest.mark.parametrize("tests", [100, 3000])
+def test_chance_alone_seldom_passes_the_bar(tests):
+    draws = np.random.default_rng(0).normal(size=(60, tests))
+    passed = [abs(z).max() >= least_selected(np.append(z, [15, -20, 40])) for z in draws]
+    assert np.mean(passed) <= 0.1
+
+
 def test_the_bar_comes_down_to_many_faint_links():
     chance = np.random.default_rng(0).normal(size=1000)
     assert least_selected(np.append(chance, np.linspace(4, 5, 30))) <= 4 < least_selected(chance)
