@@ -40,6 +40,8 @@ from graphst_jax.evaluation import controls
 MODELS = {
     "default": {},
     "no attack": {"losses": {"adversarial": None}},
+    "no restore": {"losses": {"restore": None}},
+    "no contrast": {"losses": {"contrast": None}},
     "untrained": {"steps": 0},
     "paper": {"config": gj.Config.preset("paper")},
 }
@@ -134,9 +136,10 @@ def main(values: flags.FlagValues, data: Path) -> None:
             rows.append([label, f"{level:g}", *(spread(scores[name][at]) for name in names)])
     figure.axes[0].legend()
     publish(values, "robustness", figure, rows)
-    found = [checks(city, 0) for city in cities]
-    for name in found[0]:
-        print(f"{name}:", *np.mean([each[name] for each in found], axis=0).round(3))
+    if "default" in names:
+        found = [checks(city, 0) for city in cities]
+        for name in found[0]:
+            print(f"{name}:", *np.mean([each[name] for each in found], axis=0).round(3))
 
 
 if __name__ == "__main__":
