@@ -128,13 +128,11 @@ def _moment(table: Table, column: int, order: str) -> str:
         unit = f"pow(1000, floor((log10({number}) - 8) / 3))"
         return f"CASE WHEN {number} BETWEEN 1e8 AND 1e19 THEN {number} / {unit} END"
     text = table.text(column)
-    # The forms that portals export are parsed whole, many times faster than in parts.
-    whole = f"try_strptime({text}, {_WHOLE_FORMATS[order]})"
+    # The forms that portals export are parsed whole, many times faster than in parts. Even
+    # trimming takes longer than that, so it waits until the cell as written has failed.
+    whole = (_parsed(cell, _WHOLE_FORMATS[order]) for cell in (f"c{column}::VARCHAR", text))
     parted = _with_parts(text, f"{date_sql('part.date', order)} + {_time_of_day()}")
-    return (
-        f"CASE WHEN year({whole}) > 1000 THEN epoch({whole}) ELSE coalesce({parted}, "
-        f"{date_sql(text, order)}) END"
-    )
+    return f"coalesce({', '.join(whole)}, {parted}, {date_sql(text, order)})"
 
 
 def _run_together_format(table: Table, column: int) -> str | None:
@@ -158,7 +156,12 @@ def date_part_sql(text: str) -> str:
 def date_sql(text: str, order: str) -> str:
     """SQL for a date's midnight, in seconds since 1970."""
     dashed = rf"trim(regexp_replace({text}, '[-./,\s年月日년월일]+', '-', 'g'), '-')"
-    parsed = f"try_strptime({dashed}, {_DATE_FORMATS[order]})"
+    return _parsed(dashed, _DATE_FORMATS[order])
+
+
+def _parsed(text: str, formats: list[str]) -> str:
+    """SQL for the seconds since 1970, by the first of `formats` that fits."""
+    parsed = f"try_strptime({text}, {formats})"
     # %Y takes two digits too, which would read 25-03-24 as a date in the year 25.
     return f"CASE WHEN year({parsed}) > 1000 THEN epoch({parsed}) END"
 
