@@ -43,7 +43,6 @@ def read_inputs(values: flags.FlagValues, **defaults: Any) -> City | dict[str, C
 
     `defaults` are options that hold wherever they apply, unless a flag sets them.
     """
-
     options = given_settings(ReadOptions, values)
     files = {name: values[name].value for name in _FILES if values[name].present}
     if values.city is None:
@@ -62,7 +61,6 @@ def read_one_city(values: flags.FlagValues, **defaults: Any) -> City | None:
 
 def read_new_data(values: flags.FlagValues, model: Model) -> City | dict[str, City]:
     """Data for `model`: in its time slots, and in its polygons unless others are given."""
-
     defaults: dict[str, Any] = {}
     known, city = model.city or model.vocabulary, model.city
     if known and known.slots and (values.trips or values.city):

@@ -79,7 +79,6 @@ class Evaluation:
 
     def to_frame(self) -> pandas.DataFrame:
         """`rows` as a data frame, without the columns that none of them has."""
-
         return pandas.DataFrame(self.rows, columns=self.columns).dropna(axis=1, how="all")
 
     def __repr__(self) -> str:

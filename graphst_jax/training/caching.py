@@ -49,7 +49,6 @@ def stop_caching_per_host() -> None:
     Only process 0 writes to it. The others would then compile what it loads, and GPU hosts that
     tune their kernels together would wait for it for ever.
     """
-
     folder = jax.config.values["jax_compilation_cache_dir"]
     if jax.process_count() > 1 and folder and _is_local(folder):
         jax.config.update("jax_enable_compilation_cache", False)

@@ -107,7 +107,6 @@ class Embeddings(RegionTable):
     @property
     def index(self) -> pandas.Index:
         """The ids, as whole numbers if they came in as such. Bare vectors are numbered."""
-
         if not self.ids:
             return pandas.RangeIndex(len(self.embeddings), name="id")
         ids = list(map(int, self.ids)) if self.facts.integer_ids else list(self.ids)
@@ -136,7 +135,6 @@ class Embeddings(RegionTable):
             features: Add the named features, such as "pois: cafe". Tree models gain from them.
             names: Add the regions' cities and names, where they are known.
         """
-
         columns: dict[str, Any] = self.naming_columns if names else {}
         columns |= self.vector_columns
         if features:

@@ -28,7 +28,6 @@ def define(values: flags.FlagValues) -> None:
 
 
 def open_model(values: flags.FlagValues) -> Model:
-
     encoder = load_code(values.encoder, "encoder") if values["encoder"].present else None
     return graphst_jax.load_model(required(values, "model"), encoder=encoder)
 

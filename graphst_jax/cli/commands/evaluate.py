@@ -61,7 +61,6 @@ def define(values: flags.FlagValues) -> None:
 
 
 def main(values: flags.FlagValues) -> None:
-
     required(values, "embeddings")
     save = values.save and Path(values.save).expanduser()
     if save and save.exists():
@@ -82,7 +81,6 @@ def main(values: flags.FlagValues) -> None:
 
 
 def _probe(values: flags.FlagValues, variants: Variants, task: str) -> Evaluation:
-
     unused = given_settings(ForecastConfig, values).keys() - {"seed"}
     refuse_unused(unused | ({"series"} if values["series"].present else set()), f"--task={task}")
     settings = given_settings(TableOptions, values) | given_settings(EvaluationConfig, values)
@@ -130,7 +128,6 @@ def _forecast(values: flags.FlagValues, variants: Variants, task: str) -> Evalua
 
 def _city(values: flags.FlagValues, variants: Variants) -> City | None:
     """The flags' city, or None to leave it to the run or to a benchmark's folder."""
-
     has_inputs = values.pois or values.trips or values.attributes
     if values.regions and not (has_inputs or values.city):
         options = PlaceOptions(**given_settings(PlaceOptions, values))

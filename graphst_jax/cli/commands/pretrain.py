@@ -97,7 +97,6 @@ def configuration(values: flags.FlagValues) -> Config:
 
 def parts(values: flags.FlagValues) -> dict[str, Any]:
     """The user's own code, as `pretrain` takes it."""
-
     encoder = load_code(values.encoder, "encoder") if values["encoder"].present else None
     return {"losses": parse_losses(values.loss or []), "encoder": encoder}
 

@@ -32,7 +32,6 @@ def define(values: flags.FlagValues) -> None:
 
 
 def main(values: flags.FlagValues) -> None:
-
     out, vary = Path(required(values, "out")), dict(map(_choices, values.vary or []))
     if len(vary) < max(1, len(values.vary or [])):
         raise InputError("Give one --vary=SETTING=VALUE,VALUE,... for each setting to vary.")
@@ -47,7 +46,6 @@ def main(values: flags.FlagValues) -> None:
 
 
 def _choices(spec: str) -> tuple[str, list[Any] | dict[str, Any]]:
-
     name, _, listed = spec.partition("=")
     values = [value.strip() for value in listed.split(",")]
     if name in ("loss", "losses"):

@@ -26,7 +26,6 @@ def touching(regions: City | Surroundings) -> np.ndarray:
 
 def learned_graph(traffic: Traffic) -> np.ndarray:
     """The links that `recover` selects in the training period, as a symmetric 0/1 matrix."""
-
     early = slice(traffic.training_steps)
     ids = tuple(map(str, range(traffic.values.shape[1])))
     phase = traffic.week[early] % max(1, (traffic.week.max() + 1) // 7)
