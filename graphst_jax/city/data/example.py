@@ -1,13 +1,15 @@
 """A synthetic city as files, which show the input that `read_city` expects."""
 
 import contextlib
-import csv
 import json
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
+import pyarrow
+import pyarrow.csv
+import pyproj
 import shapely
 
 from graphst_jax.city.data.synthetic import (
@@ -125,8 +127,7 @@ def _write_trips(
     path: Path, city: PlantedCity, rng: np.random.Generator, midnight: np.datetime64
 ) -> None:
     def clock(hours: np.ndarray) -> np.ndarray:
-        times = midnight + (hours * 3600).astype("timedelta64[s]")
-        return np.char.replace(times.astype(str), "T", " ")
+        return midnight + (hours * 3600).astype("timedelta64[s]")
 
     trips = city.trips
     places = [*_scatter(city, trips.origin, rng), *_scatter(city, trips.destination, rng)]
@@ -140,9 +141,10 @@ def _write_trips(
 def _scatter(city: PlantedCity, regions: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """(2, points) longitudes and latitudes somewhere in each of `regions`."""
     metres = city.coordinates[regions] + rng.uniform(-0.45, 0.45, (len(regions), 2)) * CELL_METRES
-    return shapely.get_coordinates(reproject(shapely.points(metres), _PLANE, LON_LAT)).round(6).T
+    to_degrees = pyproj.Transformer.from_crs(_PLANE, LON_LAT, always_xy=True)
+    return np.round(to_degrees.transform(*metres.T), 6)
 
 
 def _write_csv(path: Path, header: Sequence[str], columns: Iterable[np.ndarray]) -> None:
-    with path.open("w", newline="") as file:
-        csv.writer(file).writerows([header, *zip(*columns, strict=True)])
+    unquoted = pyarrow.csv.WriteOptions(quoting_style="none", quoting_header="none")
+    pyarrow.csv.write_csv(pyarrow.table(list(columns), header), path, unquoted)
