@@ -8,7 +8,8 @@ from graphst_jax.cli import command
 def main(run: Study) -> None:
     entries = run.embed(OURS | CONTROLS | METHODS)
     crime, traffic = run.crime(entries), run.traffic(entries)
-    if bare := [entry for entry in entries if entry.name == "none"]:
+    if "none" in traffic:
+        bare = [entry for entry in entries if entry.name == "none"]
         traffic["none, learned graph"] = run.traffic(bare, learned=True)["none"]
 
     def is_headline(column: str) -> bool:

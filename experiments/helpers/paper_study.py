@@ -33,6 +33,7 @@ Scores = dict[str, dict[str, list[float]]]
 """By row and then column, a value per seed."""
 
 _HOURLY = ("hdge", "zemob", "cgal", "mgfn")  # these are defined on hours
+_TASKS = ["crime", "traffic"]
 _PRICE_FOLDS, _PRICE_DEALS = 5, 4
 
 
@@ -133,6 +134,8 @@ class Study:
 
     def crime(self, entries: Sequence[Entry]) -> Scores:
         """Columns such as `Chicago all mae`, `Chicago theft mape` and `Chicago unmasked rmse`."""
+        if "crime" not in self.values.tasks:
+            return {}
         forecasts = [(e.name, e.site, predicted) for e, predicted in self.crime_forecasts(entries)]
         forecasts += [(n, s, p) for s in _sites(entries) for n, p in s.crime.naive().items()]
         return gathered(
@@ -144,6 +147,8 @@ class Study:
 
     def traffic(self, entries: Sequence[Entry], *, learned: bool = False, only: str = "") -> Scores:
         """Columns such as `taxi 1 mae`, by horizon. `learned` takes the graph of `recover`."""
+        if "traffic" not in self.values.tasks:
+            return {}
         flows = {
             (site.name, kind): (flow, distance_graph(site.city(6).coordinates))
             for site in _sites(entries)
@@ -192,6 +197,8 @@ class Study:
     def show(self, name: str, scores: Scores, wanted: Callable[[str], bool] = bool) -> None:
         """The `wanted` columns as a table of mean ± standard deviation, and as a figure."""
         columns = list(filter(wanted, dict.fromkeys(c for row in scores.values() for c in row)))
+        if not columns:
+            return
         scores = {row: cells for row, cells in scores.items() if cells.keys() & columns}
         table = [
             [row, *(_cell(cells.get(c, [])) for c in columns)] for row, cells in scores.items()
@@ -246,6 +253,7 @@ def study(usage: str, main: Callable[[Study], None]) -> command.Command:
         flags.DEFINE_integer("seeds", 3, "Of ours and the controls.", 1, flag_values=values)
         flags.DEFINE_bool("toy", False, "A tiny synthetic city, for a trial.", flag_values=values)
         flags.DEFINE_list("only", None, "The rows to run. Default: all.", flag_values=values)
+        flags.DEFINE_multi_enum("tasks", _TASKS, _TASKS, "What to forecast.", flag_values=values)
         command.define_settings(ForecastConfig, values)
 
     def run(values: flags.FlagValues) -> None:
