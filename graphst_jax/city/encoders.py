@@ -37,6 +37,7 @@ class BlockEncoder(NamedTuple):
 
 class Encoder(Protocol):
     def init(self, key: jax.Array, block: Block, features: jax.Array) -> Params: ...
+
     def on_block(self, params: Params, block: Block, key: jax.Array) -> BlockEncoder: ...
 
     def on_graph(self, params: Params, graph: jraph.GraphsTuple, features: jax.Array) -> jax.Array:

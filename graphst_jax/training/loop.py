@@ -28,6 +28,7 @@ class Recorder(Protocol):
     """Where a run's metrics and checkpoints go."""
 
     def log(self, metrics: list[Metrics]) -> None: ...
+
     def save(self, state: State) -> None: ...
 
 
