@@ -81,7 +81,7 @@ def sweep(
         jobs[name] = Job.plan(city, asked, parts, folder)
     refuse_unread(list(jobs.values()))
 
-    order, results = list(jobs), {}
+    order, results = list(jobs), dict[str, Pretrained]()
     for group in _groups(jobs):
         together = _together(_run_of(jobs[group[0]]))
         for names in itertools.batched(group, _AT_ONCE, strict=False):
